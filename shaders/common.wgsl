@@ -1,0 +1,32 @@
+// What every kernel shares.
+//
+// Tensors are (batch, height, width, channels), with the channels padded with zeros to whole
+// quads of four. Indices count quads. Every kernel keeps the padding zero.
+//
+// Names in capitals that no file defines are constants of one dispatch; src/gpu/shader.rs puts
+// them in front, numbers the bindings, and expands the loops marked @unroll.
+
+struct Invocation {
+    @builtin(workgroup_id) group: vec3u,
+    @builtin(local_invocation_index) thread: u32,
+}
+
+// Workgroups are numbered through a grid GRID_WIDTH wide. Those from GROUPS on have no work.
+fn group_index(at: Invocation) -> u32 {
+    return at.group.y * GRID_WIDTH + at.group.x;
+}
+
+// Which lanes of the quad at `index` are channels, not padding.
+fn real_lanes(index: u32, channels: u32) -> vec4<bool> {
+    return 4u * (index % ((channels + 3u) / 4u)) + vec4u(0u, 1u, 2u, 3u) < vec4u(channels);
+}
+
+fn sum_lanes(quad: vec4f) -> f32 {
+    return (quad.x + quad.y) + (quad.z + quad.w);
+}
+
+// `exp` only sees arguments up to zero, so nothing overflows under fast math.
+fn sigmoid(x: vec4f) -> vec4f {
+    let small = exp(-abs(x));
+    return select(vec4f(1.0), small, x < vec4f()) / (1.0 + small);
+}

@@ -1,0 +1,67 @@
+// Input gradient of a convolution, which is also the transposed convolution, as a matrix product:
+//   dX[pixel, in] = sum over (tap, out) of dY[(pixel + PADDING - tap) / STRIDE, out] * W[out, tap, in]
+//
+// Only every STRIDE-th tap divides evenly, and which ones depends on pixel % STRIDE. So dX is cut
+// into cells of STRIDE pixels, and each position in a cell is a phase: a product of its own, with
+// a row for each cell, that multiplies no masked zeros.
+
+const A_EXTENT = OUTPUT;
+const A_ALONG_DEPTH = true;
+const B_EXTENT = NO_FRAME;
+const B_ALONG_DEPTH = false;
+
+const CELLS = (INPUT + STRIDE - 1u) / STRIDE;
+
+fn position_in_cell() -> vec2u {
+    return vec2u(phase % STRIDE.x, phase / STRIDE.x);
+}
+
+fn first_tap() -> vec2u {
+    return (position_in_cell() + PADDING) % STRIDE;
+}
+
+// How many taps this phase has. The first case is a constant, which makes divisions by it cheap.
+fn taps() -> vec2u {
+    if all(KERNEL % STRIDE == vec2u()) {
+        return KERNEL / STRIDE;
+    }
+    return (KERNEL + STRIDE - 1u - first_tap()) / STRIDE;
+}
+
+// Which of this phase's taps a depth belongs to.
+fn tap_of(depth: u32) -> vec2u {
+    let tap = depth / (4u * OUTPUT_QUADS);
+    let across = max(taps().x, 1u);
+    return vec2u(tap % across, tap / across);
+}
+
+fn a_outer(cell: u32) -> Place {
+    let at = locate(cell, CELLS);
+    let under_first_tap = at.xy + (position_in_cell() + PADDING) / STRIDE;
+    return place_in(OUTPUT, OUTPUT_QUADS, at.z, vec2i(under_first_tap), 0u);
+}
+
+fn a_depth(depth: u32) -> Place {
+    return place_in(OUTPUT, OUTPUT_QUADS, 0u, -vec2i(tap_of(depth)), depth / 4u % OUTPUT_QUADS);
+}
+
+fn b_outer(channel: u32) -> Place {
+    return dense(channel / 4u);
+}
+
+fn b_depth(depth: u32) -> Place {
+    let tap = first_tap() + tap_of(depth) * STRIDE;
+    let channel = depth % (4u * OUTPUT_QUADS);
+    let place = dense(channel * PATCH_QUADS + (tap.y * KERNEL.x + tap.x) * INPUT_QUADS);
+    return only_if(channel < OUTPUT_CHANNELS, place);
+}
+
+fn c_row(cell: u32) -> i32 {
+    let at = locate(cell, CELLS);
+    let pixel = at.xy * STRIDE + position_in_cell();
+    return select(-1, place_in(INPUT, INPUT_QUADS, at.z, vec2i(pixel), 0u).quad, all(pixel < INPUT));
+}
+
+fn end_depth() -> u32 {
+    return taps().x * taps().y * 4u * OUTPUT_QUADS;
+}

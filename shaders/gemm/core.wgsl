@@ -1,0 +1,173 @@
+// The implicit matrix product behind every convolution:
+//   C[row, column] = sum over depth of A[row, depth] * B[column, depth]
+//
+// No matrix is ever built. A loader (shaders/convolution/) says where their elements lie:
+//   a_outer(row), b_outer(column) -> Place     the part of an address that depends on that index
+//   a_depth(depth), b_depth(depth) -> Place    and the part that depends on the depth
+//   A_EXTENT, B_EXTENT                         the frame outside which an element is zero
+//   A_ALONG_DEPTH, B_ALONG_DEPTH               whether a quad is four depths or four outer indices
+//   c_row(row) -> i32                          the first quad of a row of C, or -1 if it has none
+//   end_depth() -> u32
+//
+// A workgroup computes one tile of C, for one slice of the depth and one phase. Each of its
+// ROW_THREADS x COLUMN_THREADS threads keeps THREAD_ROWS x THREAD_COLUMNS blocks of 4x4 sums in
+// registers. staged.wgsl and direct.wgsl are the two ways of feeding them. With several slices,
+// `c` holds a partial result for each, and sum_slices.wgsl adds them in order.
+//
+// The tensors are bound from their quads A_BASE, B_BASE and C_BASE on.
+
+var<storage, read> a: array<vec4f>;
+var<storage, read> b: array<vec4f>;
+var<storage, read_write> c: array<vec4f>;
+
+const A = 0u;
+const B = 1u;
+const THREADS = ROW_THREADS * COLUMN_THREADS;
+// The tile's size in quads.
+const TILE_ROWS = ROW_THREADS * THREAD_ROWS;
+const TILE_COLUMNS = COLUMN_THREADS * THREAD_COLUMNS;
+
+// An element's place is the sum of an outer one and a depth one.
+struct Place {
+    quad: i32,
+    // The pixel's position in its frame, as (x, y).
+    at: vec2i,
+}
+
+// A position that no sum brings back into a frame.
+const NOWHERE = vec2i(1 << 29);
+
+// A place in a matrix that has no frame to fall out of.
+fn dense(quad: u32) -> Place {
+    return Place(i32(quad), vec2i());
+}
+
+fn only_if(inside: bool, place: Place) -> Place {
+    return Place(place.quad, select(NOWHERE, place.at, inside));
+}
+
+// Which of PHASES products this workgroup belongs to.
+var<private> phase: u32;
+
+struct Tile {
+    row: u32,
+    column: u32,
+    slice: u32,
+    first_depth: u32,
+    end_depth: u32,
+}
+
+// Neighbouring workgroups share their rows of A.
+fn tile_of(group: u32) -> Tile {
+    phase = group / COLUMN_TILES % PHASES;
+    let row = FIRST_ROW + group / (COLUMN_TILES * PHASES) % ROW_TILES * 4u * TILE_ROWS;
+    let column = group % COLUMN_TILES * 4u * TILE_COLUMNS;
+    let slice = group / (COLUMN_TILES * PHASES * ROW_TILES);
+    let depth = FIRST_DEPTH + slice * SLICE_DEPTH;
+    return Tile(row, column, slice, depth, min(depth + SLICE_DEPTH, end_depth()));
+}
+
+fn outer_place(side: u32, index: u32) -> Place {
+    if side == A {
+        return only_if(WHOLE_ROWS || index < END_ROW, a_outer(index));
+    }
+    return only_if(WHOLE_COLUMNS || index < COLUMNS, b_outer(index));
+}
+
+fn depth_place(side: u32, depth: u32) -> Place {
+    let inside = WHOLE_DEPTH || depth < end_depth();
+    if side == A {
+        return only_if(inside, a_depth(depth));
+    }
+    return only_if(inside, b_depth(depth));
+}
+
+fn fetch(side: u32, outer: Place, inner: Place) -> vec4f {
+    let quad = u32(outer.quad + inner.quad);
+    let at = vec2u(outer.at + inner.at);
+    var values = vec4f();
+    if side == A {
+        if all(at < A_EXTENT) {
+            values = a[quad - A_BASE];
+        }
+    } else if all(at < B_EXTENT) {
+        values = b[quad - B_BASE];
+    }
+    return values;
+}
+
+// The places of four neighbouring rows of A or columns of B.
+alias Strip = array<Place, 4>;
+
+fn strip_at(side: u32, first: u32) -> Strip {
+    return Strip(
+        outer_place(side, first),
+        outer_place(side, first + 1u),
+        outer_place(side, first + 2u),
+        outer_place(side, first + 3u),
+    );
+}
+
+// A strip's values at four depths, as [depth][outer].
+fn load_block(side: u32, strip: Strip, depth: u32) -> mat4x4f {
+    if select(B_ALONG_DEPTH, A_ALONG_DEPTH, side == A) {
+        let inner = depth_place(side, depth);
+        return transpose(mat4x4f(
+            fetch(side, strip[0], inner),
+            fetch(side, strip[1], inner),
+            fetch(side, strip[2], inner),
+            fetch(side, strip[3], inner),
+        ));
+    }
+    return mat4x4f(
+        fetch(side, strip[0], depth_place(side, depth)),
+        fetch(side, strip[0], depth_place(side, depth + 1u)),
+        fetch(side, strip[0], depth_place(side, depth + 2u)),
+        fetch(side, strip[0], depth_place(side, depth + 3u)),
+    );
+}
+
+// A thread's blocks interleave with its neighbours', so that together they touch adjacent quads.
+fn row_quad(thread: u32, i: u32) -> u32 {
+    return thread / COLUMN_THREADS + i * ROW_THREADS;
+}
+
+fn column_quad(thread: u32, j: u32) -> u32 {
+    return thread % COLUMN_THREADS + j * COLUMN_THREADS;
+}
+
+// Each block is [row][column].
+alias Sums = array<array<mat4x4f, THREAD_COLUMNS>, THREAD_ROWS>;
+
+fn add_outer_product(block: mat4x4f, rows: vec4f, columns: vec4f) -> mat4x4f {
+    return mat4x4f(
+        fma(rows.xxxx, columns, block[0]),
+        fma(rows.yyyy, columns, block[1]),
+        fma(rows.zzzz, columns, block[2]),
+        fma(rows.wwww, columns, block[3]),
+    );
+}
+
+fn store_quad(tile: Tile, row: u32, column: u32, sums: vec4f) {
+    let start = c_row(row);
+    if (WHOLE_ROWS || row < END_ROW) && (WHOLE_COLUMNS || column < COLUMNS) && start >= 0 {
+        let index = tile.slice * C_QUADS + u32(start) + column / 4u - C_BASE;
+        if ACCUMULATE {
+            c[index] += sums;
+        } else {
+            c[index] = sums;
+        }
+    }
+}
+
+fn store(tile: Tile, thread: u32, sums: ptr<function, Sums>) {
+    @unroll for (var i = 0u; i < THREAD_ROWS; i++) {
+        @unroll for (var j = 0u; j < THREAD_COLUMNS; j++) {
+            let row = tile.row + 4u * row_quad(thread, i);
+            let column = tile.column + 4u * column_quad(thread, j);
+            @unroll for (var lane = 0u; lane < 4u; lane++) {
+                store_quad(tile, row + lane, column, (*sums)[i][j][lane]);
+            }
+        }
+    }
+}

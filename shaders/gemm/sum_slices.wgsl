@@ -1,0 +1,13 @@
+// Adds the partial results of a product whose depth was cut into SLICES, in a fixed order.
+
+// [slice][C_QUADS]
+var<storage, read> slices: array<vec4f>;
+var<storage, read_write> c: array<vec4f>;
+
+fn apply(i: u32) {
+    var sum = vec4f();
+    for (var slice = 0u; slice < SLICES; slice++) {
+        sum += slices[slice * C_QUADS + FIRST + i];
+    }
+    c[i] = sum;
+}

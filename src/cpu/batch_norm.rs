@@ -1,0 +1,97 @@
+//! BatchNorm (Ioffe and Szegedy 2015): `y = scale * (x - mean) / sqrt(variance + epsilon) + shift`.
+
+use std::ops::Range;
+
+use ndarray::azip;
+use rayon::prelude::*;
+
+use super::{CHUNK, Real};
+
+/// The pixels that one thread sums before the total goes on in `f64`.
+const BLOCK: usize = 128;
+
+/// Sums over the pixels of a tensor of `size` values. `add` adds one pixel, given where it lies.
+fn channel_sums<T: Real>(size: usize, sums: &mut [T], add: impl Fn(Range<usize>, &mut [T]) + Sync) {
+    let channels = sums.len();
+    let block_sums = |block: usize| {
+        let mut sums = vec![T::zero(); channels];
+        for pixel in block * BLOCK..((block + 1) * BLOCK).min(size / channels) {
+            add(pixel * channels..(pixel + 1) * channels, &mut sums);
+        }
+        sums
+    };
+    let blocks = 0..(size / channels).div_ceil(BLOCK);
+    let blocks: Vec<_> = blocks.into_par_iter().map(block_sums).collect();
+    for (channel, sum) in sums.iter_mut().enumerate() {
+        *sum = T::of(blocks.iter().map(|block| block[channel].wide()).sum());
+    }
+}
+
+/// Writes each pixel of `output`, given where it lies.
+fn for_each_pixel<T: Real>(
+    output: &mut [T],
+    channels: usize,
+    write: impl Fn(Range<usize>, &mut [T]) + Sync,
+) {
+    let pixels = output.par_chunks_mut(channels).enumerate().with_min_len(CHUNK.div_ceil(channels));
+    pixels.for_each(|(pixel, output)| write(pixel * channels..(pixel + 1) * channels, output));
+}
+
+pub fn moments<T: Real>(x: &[T], mean: &mut [T], variance: &mut [T]) {
+    let pixels = T::of((x.len() / mean.len()) as f64);
+    channel_sums(x.len(), mean, |at, sums| azip!((sum in sums, &x in &x[at]) *sum += x));
+    mean.iter_mut().for_each(|sum| *sum /= pixels);
+    channel_sums(x.len(), variance, |at, sums| {
+        azip!((sum in sums, &x in &x[at], &mean in &*mean) *sum += (x - mean) * (x - mean));
+    });
+    variance.iter_mut().for_each(|sum| *sum /= pixels);
+}
+
+/// The moments that a tensor is normalised by.
+pub struct Norm<'a, T> {
+    mean: &'a [T],
+    inverse_deviation: Vec<T>,
+}
+
+impl<'a, T: Real> Norm<'a, T> {
+    pub fn new(mean: &'a [T], variance: &[T], epsilon: f64) -> Self {
+        let invert = |&variance: &T| (variance + T::of(epsilon)).sqrt().recip();
+        Self { mean, inverse_deviation: variance.iter().map(invert).collect() }
+    }
+
+    pub fn apply(&self, x: &[T], scale: &[T], shift: &[T], y: &mut [T]) {
+        let gain = self.over_deviation(scale);
+        for_each_pixel(y, gain.len(), |at, y| {
+            azip!((y in y, &x in &x[at], &mean in self.mean, &gain in &gain, &shift in shift) {
+                *y = (x - mean) * gain + shift;
+            });
+        });
+    }
+
+    pub fn sums(&self, dy: &[T], x: &[T], dscale: &mut [T], dshift: &mut [T]) {
+        channel_sums(dy.len(), dshift, |at, sums| azip!((sum in sums, &dy in &dy[at]) *sum += dy));
+        channel_sums(dy.len(), dscale, |at, sums| {
+            azip!((sum in sums, &dy in &dy[at.clone()], &x in &x[at], &mean in self.mean) {
+                *sum += dy * (x - mean);
+            });
+        });
+        dscale.copy_from_slice(&self.over_deviation(dscale));
+    }
+
+    /// `dx = scale / deviation * (dy - (dshift + normalised x * dscale) / pixels)`
+    pub fn gradient(&self, dy: &[T], x: &[T], scale: &[T], sums: [&[T]; 2], dx: &mut [T]) {
+        let share = T::of(scale.len() as f64 / x.len() as f64);
+        let (gain, slope) = (self.over_deviation(scale), self.over_deviation(sums[0]));
+        for_each_pixel(dx, gain.len(), |at, dx| {
+            let x = &x[at.clone()];
+            azip!((dx in &mut *dx, &x in x, &mean in self.mean, &slope in &slope, &sum in sums[1]) {
+                *dx = (sum + (x - mean) * slope) * share;
+            });
+            azip!((dx in dx, &dy in &dy[at], &gain in &gain) *dx = gain * (dy - *dx));
+        });
+    }
+
+    fn over_deviation(&self, vector: &[T]) -> Vec<T> {
+        vector.iter().zip(&self.inverse_deviation).map(|(&x, &inverse)| x * inverse).collect()
+    }
+}

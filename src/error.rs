@@ -1,0 +1,98 @@
+//! The one error type. Each message says what happened, to what, and what to do.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+/// The result of anything in this crate that can fail.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why something failed. Where there is a remedy, it is the second line of the message.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A file or folder could not be read or written.
+    #[error("cannot {action} {}: {source}", path.display())]
+    Io {
+        /// What was tried.
+        action: &'static str,
+        /// What it was tried on.
+        path: PathBuf,
+        /// The system's reason.
+        source: io::Error,
+    },
+
+    /// A frame is missing, damaged or not an image.
+    #[error("cannot read {name}: {cause}")]
+    Unreadable {
+        /// The frame's path or other name.
+        name: String,
+        /// What is wrong with it.
+        cause: String,
+    },
+
+    /// A file is not a model that this version opens.
+    #[error("cannot open the model {}: {cause}\n  {remedy}", path.display())]
+    Model {
+        /// The file.
+        path: PathBuf,
+        /// What is wrong with it.
+        cause: String,
+        /// What to do.
+        remedy: &'static str,
+    },
+
+    /// A setting is out of its range.
+    #[error("{what} cannot be {value}\n  give {range}")]
+    Setting {
+        /// The setting, in words.
+        what: &'static str,
+        /// What it was.
+        value: String,
+        /// What it may be.
+        range: String,
+    },
+
+    /// The data or the machine do not allow what was asked.
+    #[error("{problem}\n  {remedy}")]
+    Invalid {
+        /// What is wrong.
+        problem: String,
+        /// What to do.
+        remedy: String,
+    },
+
+    /// A graph was traced or fed with shapes that do not fit together.
+    #[error("invalid graph: {0}")]
+    Graph(String),
+
+    /// The work does not fit on the device.
+    #[error("{0}\n  lower --batch or --size")]
+    TooLarge(String),
+
+    /// The GPU or its driver failed.
+    #[error("the GPU failed: {0}\n  test the driver with `oddroad check`, or use --device cpu")]
+    Gpu(String),
+
+    /// A loss or a gradient stopped being a number.
+    #[error(
+        "training diverged: {what} is not finite at step {step}\n  \
+         lower --learning-rate or the loss weights, or test the driver with `oddroad check`"
+    )]
+    Diverged {
+        /// The quantity.
+        what: String,
+        /// The step, counted from one.
+        step: usize,
+    },
+}
+
+impl Error {
+    pub(crate) fn invalid(problem: impl Into<String>, remedy: impl Into<String>) -> Self {
+        Self::Invalid { problem: problem.into(), remedy: remedy.into() }
+    }
+
+    /// Names the file in an I/O error: `fs::read(path).map_err(Error::io("read", path))`.
+    pub fn io<'a>(action: &'static str, path: &'a Path) -> impl Fn(io::Error) -> Self + 'a {
+        move |source| Self::Io { action, path: path.to_owned(), source }
+    }
+}
