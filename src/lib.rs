@@ -1,11 +1,44 @@
 //! Novelty detection for driving scenes, on any GPU, without CUDA.
+//!
+//! Train a [`Detector`] on frames that a vehicle knows, and it flags frames that it does not:
+//!
+//! ```no_run
+//! use oddroad::data::ImageFiles;
+//! use oddroad::{Detector, Device, Settings};
+//!
+//! let device = Device::auto()?;
+//! let detector = Detector::train(&device, &ImageFiles::find(["known/"])?, &Settings::DEFAULT)?;
+//! detector.save("known.safetensors")?;
+//!
+//! let frames = ImageFiles::find(["new/"])?;
+//! for (path, score) in frames.paths().iter().zip(detector.score(&device, &frames)?) {
+//!     if score.novel {
+//!         println!("{} (p = {:.3})", path.display(), score.p_value);
+//!     }
+//! }
+//! # Ok::<(), oddroad::Error>(())
+//! ```
+//!
+//! To build a network of your own, start from [`graph`] and [`nn`]. [`stats`] has calibration and
+//! the metrics, and [`gpu`] and [`cpu`] are the two executors behind a [`Device`].
 
+pub mod bench;
+pub mod check;
 pub mod cpu;
+pub mod data;
+pub mod demo;
+mod detector;
 mod device;
 mod error;
 pub mod gpu;
 pub mod graph;
+pub mod models;
 pub mod nn;
+pub mod stats;
 
+pub use detector::{
+    Detector, Evaluation, Event, FORMAT_VERSION, Figures, Method, Progress, Provenance, Score,
+    Scoring, Settings, Summary, Training,
+};
 pub use device::{Device, Program};
 pub use error::{Error, Result};

@@ -1,0 +1,169 @@
+//! The table of cases. It drives the value tests, the gradient tests and the benchmarks.
+
+use oddroad::graph::{
+    Activation, Filter, Graph, Init, Loss, Mean, Role, Shape, Tensor, Trace, Variable, Variables,
+};
+use oddroad::nn::{BatchNorm, Conv, ConvTranspose, Mode, cross_entropy};
+use rand::SeedableRng;
+use rand_chacha::ChaCha8Rng;
+
+const HALVE: Filter = Filter::square(4, 2, 1);
+pub const LOPSIDED: Filter = Filter { kernel: [3, 5], stride: [2, 3], padding: [2, 1] };
+pub const UNIT: Init = Init::Normal { mean: 0.0, deviation: 1.0 };
+
+/// Odd, thin, non-square and batch-of-one shapes, small enough for finite differences.
+pub const SMALL: &[Case] = &[
+    case("conv_halving", [2, 8, 8, 8], Layer::Conv(HALVE, 16)),
+    case("conv_odd_rgb", [3, 9, 7, 3], Layer::Conv(HALVE, 5)),
+    case("conv_grey_single_frame", [1, 6, 11, 1], Layer::Conv(Filter::square(3, 1, 1), 7)),
+    case("conv_uneven_phases", [2, 7, 10, 6], Layer::Conv(Filter::square(3, 2, 1), 9)),
+    case("conv_lopsided", [2, 5, 13, 5], Layer::Conv(LOPSIDED, 2)),
+    case("conv_skipping_pixels", [1, 8, 5, 4], Layer::Conv(Filter::square(1, 3, 0), 3)),
+    case("conv_padding_past_kernel", [2, 2, 3, 2], Layer::Conv(Filter::square(2, 1, 3), 3)),
+    case("conv_large_kernel", [1, 17, 22, 3], Layer::Conv(Filter::square(11, 4, 5), 6)),
+    case("conv_one_row", [2, 1, 19, 3], Layer::Conv(Filter::square(3, 1, 1), 1)),
+    case("conv_bottleneck", [5, 4, 3, 26], Layer::Conv(Filter::covering([4, 3]), 10)),
+    case("conv_one_value", [1, 1, 1, 1], Layer::Conv(Filter::square(1, 1, 0), 1)),
+    case("deconv_doubling", [2, 3, 4, 6], Layer::Deconv(HALVE, 3, [6, 8])),
+    case("deconv_to_odd_size", [1, 4, 2, 5], Layer::Deconv(HALVE, 7, [9, 5])),
+    case("deconv_lopsided", [2, 4, 4, 3], Layer::Deconv(LOPSIDED, 1, [5, 13])),
+    case("deconv_from_vector", [3, 1, 1, 10], Layer::Deconv(Filter::covering([2, 4]), 9, [2, 4])),
+    case("batch_norm", [3, 5, 7, 6], Layer::BatchNorm(Mode::Training)),
+    case("batch_norm_grey_single_frame", [1, 1, 3, 1], Layer::BatchNorm(Mode::Training)),
+    case("batch_norm_wide", [5, 1, 1, 131], Layer::BatchNorm(Mode::Training)),
+    case("batch_norm_in_blocks", [2, 23, 19, 37], Layer::BatchNorm(Mode::Training)),
+    case("batch_norm_frozen", [2, 3, 5, 7], Layer::BatchNorm(Mode::Frozen)),
+    case("relu", [2, 3, 5, 7], Layer::Activation(Activation::Relu)),
+    case("leaky_relu", [1, 13, 11, 9], Layer::Activation(Activation::LeakyRelu(0.2))),
+    case("tanh", [2, 3, 5, 3], Layer::Activation(Activation::Tanh)),
+    case("sigmoid", [1, 1, 7, 1], Layer::Activation(Activation::Sigmoid)),
+    case("weighted_sum", [3, 2, 5, 5], Layer::WeightedSum),
+    case("l1", [2, 5, 7, 3], Layer::Loss(Loss::Absolute, Mean::OfBatch)),
+    case("l1_of_each_frame", [3, 47, 45, 1], Layer::Loss(Loss::Absolute, Mean::OfEachFrame)),
+    case("mse", [1, 33, 35, 5], Layer::Loss(Loss::Square, Mean::OfBatch)),
+    case("mse_of_each_frame", [7, 1, 1, 10], Layer::Loss(Loss::Square, Mean::OfEachFrame)),
+    case("binary_cross_entropy", [9, 1, 1, 1], Layer::Loss(Loss::Logistic, Mean::OfBatch)),
+    case("cross_entropy", [6, 1, 2, 7], Layer::CrossEntropy),
+];
+
+/// GANomaly's layers at 32x32, batch 64.
+pub const FULL_SIZE: &[Case] = &[
+    case("conv_3_to_64", [64, 32, 32, 3], Layer::Conv(HALVE, 64)),
+    case("conv_64_to_128", [64, 16, 16, 64], Layer::Conv(HALVE, 128)),
+    case("conv_128_to_256", [64, 8, 8, 128], Layer::Conv(HALVE, 256)),
+    case("conv_256_to_latent", [64, 4, 4, 256], Layer::Conv(Filter::covering([4, 4]), 100)),
+    case("conv_256_to_logit", [64, 4, 4, 256], Layer::Conv(Filter::covering([4, 4]), 1)),
+    case("batch_norm_64", [64, 16, 16, 64], Layer::BatchNorm(Mode::Training)),
+    case("leaky_relu_64", [64, 16, 16, 64], Layer::Activation(Activation::LeakyRelu(0.2))),
+    case("l1_of_frames", [64, 32, 32, 3], Layer::Loss(Loss::Absolute, Mean::OfBatch)),
+];
+
+#[derive(Clone, Copy, Debug)]
+pub enum Layer {
+    /// With its output channels.
+    Conv(Filter, usize),
+    /// With its output channels, height and width.
+    Deconv(Filter, usize, [usize; 2]),
+    BatchNorm(Mode),
+    Activation(Activation),
+    WeightedSum,
+    Loss(Loss, Mean),
+    CrossEntropy,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Case {
+    pub name: &'static str,
+    pub input: [usize; 4],
+    pub layer: Layer,
+}
+
+pub const fn case(name: &'static str, input: [usize; 4], layer: Layer) -> Case {
+    Case { name, input, layer }
+}
+
+/// A case, traced on seeded random operands.
+pub struct Traced {
+    pub variables: Variables,
+    /// Returns the layer's output, `mean(output * probe)`, and the gradient of that mean for each
+    /// of `variables.parameters("")`.
+    pub graph: Graph,
+}
+
+type Forward = Box<dyn for<'t> Fn(Tensor<'t>) -> Tensor<'t>>;
+
+impl Case {
+    pub fn trace(&self) -> Traced {
+        self.trace_with(|output| output)
+    }
+
+    /// With each output reduced to one number, so that reading it back costs nothing.
+    pub fn trace_for_timing(&self) -> Traced {
+        self.trace_with(|output| output.loss(Loss::Product, output, Mean::OfBatch))
+    }
+
+    fn trace_with(&self, finish: impl for<'t> Fn(Tensor<'t>) -> Tensor<'t>) -> Traced {
+        let mut variables = Variables::new();
+        let x = variables.declare("x", self.input, Role::Filter, UNIT);
+        let forward = self.declare_layer(&mut variables);
+        let output = forward(Trace::new(&variables).variable(x)).shape();
+        let probe = variables.declare("probe", output, Role::Statistic, UNIT);
+        randomize(&mut variables);
+
+        let trace = Trace::new(&variables);
+        let y = forward(trace.variable(x));
+        let objective = y.loss(Loss::Product, trace.variable(probe), Mean::OfBatch);
+        let gradients = objective.gradients(&variables.parameters(""));
+        let outputs: Vec<_> = [y, objective].into_iter().chain(gradients).map(finish).collect();
+        let graph = trace.finish(&outputs).expect(self.name);
+        Traced { variables, graph }
+    }
+
+    fn declare_layer(&self, variables: &mut Variables) -> Forward {
+        let inputs = Shape::from(self.input).channels;
+        let mut other = |role| variables.declare("other", self.input, role, UNIT);
+        match self.layer {
+            Layer::Conv(filter, outputs) => {
+                let layer = Conv::new(variables, "layer", [inputs, outputs], filter, UNIT);
+                Box::new(move |x| layer.forward(x))
+            }
+            Layer::Deconv(filter, outputs, extent) => {
+                let channels = [inputs, outputs];
+                let layer = ConvTranspose::new(variables, "layer", channels, filter, extent, UNIT);
+                Box::new(move |x| layer.forward(x))
+            }
+            Layer::BatchNorm(mode) => {
+                let layer = BatchNorm::new(variables, "layer", inputs, UNIT);
+                Box::new(move |x| layer.forward(x, mode))
+            }
+            Layer::Activation(activation) => Box::new(move |x| x.activate(activation)),
+            Layer::WeightedSum => {
+                let other = other(Role::Filter);
+                Box::new(move |x| -1.5 * x + x.trace().variable(other) + x)
+            }
+            Layer::Loss(loss, mean) => {
+                let target =
+                    other(if loss == Loss::Logistic { Role::Statistic } else { Role::Filter });
+                Box::new(move |x| x.loss(loss, x.trace().variable(target), mean))
+            }
+            Layer::CrossEntropy => {
+                let target = other(Role::Filter);
+                Box::new(move |x| cross_entropy(x, x.trace().variable(target)))
+            }
+        }
+    }
+}
+
+/// Draws every variable. Those that would start constant get uneven positive values, since a
+/// shift of zero or a variance of one hides mistakes.
+pub fn randomize(variables: &mut Variables) {
+    let all: Vec<Variable> = variables.all().collect();
+    variables.draw(&all, &mut ChaCha8Rng::seed_from_u64(1));
+    for (number, &variable) in all.iter().enumerate() {
+        if ["bias", "mean", "var"].iter().any(|part| variables.name(variable).ends_with(part)) {
+            for (channel, value) in variables.values_mut(variable).iter_mut().enumerate() {
+                *value = 0.25 + ((3 * channel + number) % 7) as f32 / 4.0;
+            }
+        }
+    }
+}

@@ -1,0 +1,101 @@
+//! naga translates every shader variant for Vulkan, Metal and DX12.
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use naga::back::{hlsl, msl, spv};
+use naga::valid::{Capabilities, ValidationFlags, Validator};
+use oddroad::gpu::{Class, Dispatch, Plan, Target, Tile};
+use oddroad::graph::Variables;
+use oddroad::models::ganomaly::{Architecture, Ganomaly, LossWeights};
+
+use crate::cases::{FULL_SIZE, SMALL};
+use crate::kernels::RAGGED;
+
+/// The dispatches of every case, of every tile, and of a training step.
+fn variants() -> Vec<Dispatch> {
+    let hardware = Target::new(Class::Hardware);
+    let mut variables = Variables::new();
+    let model = Ganomaly::new(&mut variables, &Architecture::AUTHORS, [16, 16], 3);
+    let step = model.training_step(&mut variables, 2, LossWeights::AUTHORS, 2e-4).unwrap();
+
+    let cases = SMALL.iter().map(|case| (case.trace().graph, hardware));
+    let tiles =
+        Tile::ALL.map(|tile| (RAGGED.trace().graph, Target { tile: Some(tile), ..hardware }));
+    let mut seen = HashSet::new();
+    let mut variants = Vec::new();
+    for (graph, target) in cases.chain(tiles).chain([(step, hardware)]) {
+        let plan = Plan::new(&graph, &target).unwrap();
+        let new = |it: &&Dispatch| seen.insert((it.source.clone(), it.entry));
+        variants
+            .extend(plan.dispatches().iter().chain([plan.submission_end()]).filter(new).cloned());
+    }
+    variants
+}
+
+#[test]
+fn every_variant_translates_to_spirv_msl_and_hlsl() {
+    for Dispatch { name, source, .. } in variants() {
+        let module = naga::front::wgsl::parse_str(&source)
+            .unwrap_or_else(|error| panic!("{name}: {}", error.emit_to_string(&source)));
+        // No capabilities: the kernels need no optional feature.
+        let info = Validator::new(ValidationFlags::all(), Capabilities::empty())
+            .validate(&module)
+            .unwrap_or_else(|error| panic!("{name}: {}", error.emit_to_string(&source)));
+
+        spv::write_vec(&module, &info, &spv::Options::default(), None).expect(&name);
+
+        let options = msl::Options { lang_version: (2, 0), ..Default::default() };
+        let (_, metal) =
+            msl::write_string(&module, &info, &options, &Default::default()).expect(&name);
+        assert!(metal.entry_point_names.iter().all(Result::is_ok), "{name} in MSL");
+
+        let (mut text, options, pipeline) = (String::new(), Default::default(), Default::default());
+        let direct3d =
+            hlsl::Writer::new(&mut text, &options, &pipeline).write(&module, &info, None);
+        assert!(
+            direct3d.expect(&name).entry_point_names.iter().all(Result::is_ok),
+            "{name} in HLSL"
+        );
+    }
+}
+
+/// Also leaves these shaders in `target/tmp/tiles/`, for a GPU vendor's compiler to look at.
+#[test]
+fn every_tile_fits_the_default_limits_on_a_full_size_layer() {
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("tiles");
+    std::fs::create_dir_all(&folder).unwrap();
+    let layer = FULL_SIZE.iter().find(|case| case.name == "conv_64_to_128").unwrap().trace().graph;
+    let limits = wgpu::Limits::default();
+    for tile in Tile::ALL {
+        let plan =
+            Plan::new(&layer, &Target { tile: Some(tile), ..Target::new(tile.class) }).unwrap();
+        for product in plan.dispatches().iter().filter(|dispatch| dispatch.flops > 0.0) {
+            let module = naga::front::wgsl::parse_str(&product.source).unwrap();
+            let globals = module.global_variables.iter().map(|(_, global)| global);
+            let shared = globals.filter(|global| global.space == naga::AddressSpace::WorkGroup);
+            let bytes: u32 = shared.map(|it| module.types[it.ty].inner.size(module.to_ctx())).sum();
+            assert!(bytes <= limits.max_compute_workgroup_storage_size);
+            assert!(
+                module.entry_points[0].workgroup_size[0] <= limits.max_compute_workgroup_size_x
+            );
+
+            let pass = product.name.split(' ').nth(1).unwrap();
+            std::fs::write(folder.join(format!("{}-{pass}.wgsl", tile.name)), &product.source)
+                .unwrap();
+        }
+    }
+}
+
+#[test]
+fn the_variants_use_every_shader_file() {
+    let variants = variants();
+    let shaders = walkdir::WalkDir::new(Path::new(env!("CARGO_MANIFEST_DIR")).join("shaders"));
+    for entry in shaders.into_iter().map(Result::unwrap).filter(|it| it.file_type().is_file()) {
+        let text = std::fs::read_to_string(entry.path()).unwrap();
+        let opening = text.lines().next().unwrap();
+        let used =
+            variants.iter().any(|variant| variant.source.lines().any(|line| line == opening));
+        assert!(used, "no variant uses {}", entry.path().display());
+    }
+}

@@ -1,0 +1,52 @@
+//! Results go to standard output, and everything else to standard error.
+
+use std::cell::Cell;
+use std::fmt::Display;
+use std::io::{self, Write};
+use std::path::Path;
+
+use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
+use oddroad::{Error, Result};
+use serde::Serialize;
+
+/// What messages call standard output.
+pub const STANDARD_OUTPUT: &str = "standard output";
+
+#[derive(Default)]
+pub struct Console {
+    bars: MultiProgress,
+    unreadable: Cell<usize>,
+}
+
+impl Console {
+    /// Writes a line of results.
+    pub fn print(&self, line: impl Display) -> Result<()> {
+        writeln!(io::stdout(), "{line}").map_err(Error::io("write", Path::new(STANDARD_OUTPUT)))
+    }
+
+    pub fn print_json(&self, value: &impl Serialize) -> Result<()> {
+        self.print(serde_json::to_string(value).expect("results are plain data"))
+    }
+
+    /// Writes a line to standard error. If that is closed, the work still goes on.
+    pub fn note(&self, line: impl Display) {
+        self.bars.suspend(|| writeln!(io::stderr(), "{line}").ok());
+    }
+
+    /// Names an input that is left out, which makes the exit code 3.
+    pub fn unreadable(&self, error: &Error) {
+        self.unreadable.set(self.unreadable.get() + 1);
+        self.note(format_args!("warning: {error}"));
+    }
+
+    pub fn unreadable_count(&self) -> usize {
+        self.unreadable.get()
+    }
+
+    /// A progress bar, which is drawn only on a terminal and is cleared when dropped.
+    pub fn bar(&self, length: usize) -> ProgressBar {
+        let style = ProgressStyle::with_template("{bar:24} {pos}/{len}, {eta} left  {wide_msg}");
+        let bar = self.bars.add(ProgressBar::new(length as u64));
+        bar.with_style(style.expect("the template is valid")).with_finish(ProgressFinish::AndClear)
+    }
+}

@@ -1,0 +1,72 @@
+//! Parses the command line, runs one command, and turns its outcome into an exit code.
+
+mod bench;
+mod check;
+mod console;
+mod demo;
+mod devices;
+mod eval;
+mod info;
+mod options;
+mod progress;
+mod score;
+mod train;
+
+use std::io::ErrorKind;
+use std::process::ExitCode;
+
+use clap::Parser;
+use console::Console;
+use oddroad::Error;
+
+/// Novelty detection for driving scenes, on any GPU, without CUDA
+#[derive(Parser)]
+#[command(
+    version,
+    max_term_width = 100,
+    after_help = "\
+Example:
+  oddroad train known/ --out known.safetensors
+  oddroad score known.safetensors new/
+
+Exit codes: 0 done, 1 failed, 2 wrong usage, 3 done but some inputs could not be read."
+)]
+enum Command {
+    Demo(demo::Demo),
+    Train(train::Train),
+    Score(score::Score),
+    Eval(eval::Eval),
+    Info(info::Info),
+    Devices(devices::Devices),
+    Check(check::Check),
+    Bench(bench::Bench),
+}
+
+pub fn main() -> ExitCode {
+    let console = Console::default();
+    let outcome = match Command::parse() {
+        Command::Demo(command) => command.run(&console),
+        Command::Train(command) => command.run(&console),
+        Command::Score(command) => command.run(&console),
+        Command::Eval(command) => command.run(&console),
+        Command::Info(command) => command.run(&console),
+        Command::Devices(command) => command.run(&console),
+        Command::Check(command) => command.run(&console),
+        Command::Bench(command) => command.run(&console),
+    };
+    match (outcome, console.unreadable_count()) {
+        (Ok(()), 0) => ExitCode::SUCCESS,
+        (Ok(()), count) => {
+            console.note(format_args!("warning: {count} of the inputs could not be read"));
+            ExitCode::from(3)
+        }
+        // The reader has all that it wants, as with `| head`.
+        (Err(Error::Io { source, .. }), _) if source.kind() == ErrorKind::BrokenPipe => {
+            ExitCode::SUCCESS
+        }
+        (Err(error), _) => {
+            console.note(format_args!("error: {error}"));
+            ExitCode::from(if matches!(error, Error::Setting { .. }) { 2 } else { 1 })
+        }
+    }
+}

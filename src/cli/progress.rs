@@ -1,0 +1,68 @@
+//! Shows how training goes: a bar on a terminal, and a line an epoch everywhere.
+
+use std::time::{Duration, Instant};
+
+use indicatif::{HumanDuration, ProgressBar};
+use oddroad::{Event, Progress, Result};
+
+use super::Console;
+
+/// Without a bar, the longest that a long epoch stays silent.
+const LONGEST_SILENCE: Duration = Duration::from_secs(60);
+
+pub fn observer(console: &Console) -> impl FnMut(Event) -> Result<()> {
+    let mut display = None;
+    move |event| {
+        match event {
+            Event::Step(progress) => {
+                display.get_or_insert_with(|| Display::new(console, progress)).show(progress);
+            }
+            Event::Unreadable(error) => console.unreadable(&error),
+            Event::CriticRedrawn => console.note("the discriminator won outright and starts again"),
+            Event::Calibrating(frames) => {
+                display = None;
+                console.note(format_args!("calibrating on {frames} held-out frames"));
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+}
+
+struct Display<'c> {
+    console: &'c Console,
+    bar: ProgressBar,
+    /// The first step includes compiling, so the pace is measured from its end.
+    first_step: Instant,
+    last_line: Instant,
+}
+
+impl<'c> Display<'c> {
+    fn new(console: &'c Console, progress: Progress) -> Self {
+        let now = Instant::now();
+        Self { console, bar: console.bar(progress.steps), first_step: now, last_line: now }
+    }
+
+    fn show(&mut self, Progress { step, steps, epoch_steps, losses }: Progress) {
+        let epoch = format!("epoch {}/{}", step.div_ceil(epoch_steps), steps / epoch_steps);
+        let totals =
+            format!("generator {:.3}, discriminator {:.3}", losses.generator, losses.discriminator);
+        self.bar.set_message(format!("{epoch}: {totals}"));
+        self.bar.set_position(step as u64);
+
+        let silent = self.bar.is_hidden() && self.last_line.elapsed() > LONGEST_SILENCE;
+        if step.is_multiple_of(epoch_steps) || silent {
+            let mut line = format!(
+                "{epoch}, step {step}/{steps}: {totals} (pixels {:.4}, latent {:.4}, features {:.4})",
+                losses.contextual, losses.encoder, losses.adversarial,
+            );
+            if 1 < step && step < steps {
+                let left =
+                    self.first_step.elapsed().mul_f64((steps - step) as f64 / (step - 1) as f64);
+                line += &format!(", {:#} left", HumanDuration(left));
+            }
+            self.console.note(line);
+            self.last_line = Instant::now();
+        }
+    }
+}

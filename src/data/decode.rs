@@ -1,0 +1,76 @@
+//! Reads one image file whole, or says why not.
+
+use std::fs::File;
+use std::io::{BufReader, Seek};
+use std::path::Path;
+
+use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader, RgbImage};
+use zune_jpeg::JpegDecoder;
+use zune_jpeg::zune_core::bytestream::ZCursor;
+use zune_jpeg::zune_core::colorspace::ColorSpace;
+use zune_jpeg::zune_core::options::DecoderOptions;
+
+use crate::{Error, Result};
+
+/// The most pixels in an image file. A larger one is refused from its header.
+pub const MAX_PIXELS: u64 = 120_000_000;
+
+type Cause = Box<dyn std::error::Error>;
+
+/// Decodes an image by its content, whatever its extension, and turns it upright.
+pub fn read_image(path: &Path) -> Result<DynamicImage> {
+    decode(path).map_err(|cause| Error::Unreadable {
+        name: path.display().to_string(),
+        cause: cause.to_string().trim().to_owned(),
+    })
+}
+
+fn decode(path: &Path) -> Result<DynamicImage, Cause> {
+    let mut file = BufReader::new(File::open(path)?);
+    let reader = ImageReader::new(&mut file).with_guessed_format()?;
+    let Some(format) = reader.format().filter(ImageFormat::reading_enabled) else {
+        return Err(match file.get_ref().metadata()?.len() {
+            0 => "the file is empty".into(),
+            _ => "it is not a JPEG, PNG, BMP, PNM, TIFF or WebP image".into(),
+        });
+    };
+    let mut decoder = reader.into_decoder()?;
+    let (width, height) = decoder.dimensions();
+    if u64::from(width) * u64::from(height) > MAX_PIXELS {
+        let limit = MAX_PIXELS / 1_000_000;
+        return Err(
+            format!("at {width}x{height} it is over the limit of {limit} megapixels").into()
+        );
+    }
+    let orientation = decoder.orientation()?;
+    let mut image = if format == ImageFormat::Jpeg {
+        drop(decoder);
+        file.rewind()?;
+        decode_jpeg_strictly(file, width, height)?
+    } else {
+        DynamicImage::from_decoder(decoder)?
+    };
+    image.apply_orientation(orientation);
+    Ok(image)
+}
+
+/// `image` fills the rest of a JPEG that is cut short with grey, and reports no error.
+fn decode_jpeg_strictly(
+    mut file: impl std::io::Read,
+    width: u32,
+    height: u32,
+) -> Result<DynamicImage, Cause> {
+    let mut bytes = Vec::new();
+    file.read_to_end(&mut bytes)?;
+    let options = DecoderOptions::default()
+        .set_strict_mode(true)
+        .set_max_width(width as usize)
+        .set_max_height(height as usize)
+        .jpeg_set_out_colorspace(ColorSpace::RGB);
+    let pixels =
+        JpegDecoder::new_with_options(ZCursor::new(&bytes), options).decode().map_err(|error| {
+            format!("the JPEG is cut short or damaged ({})", error.to_string().trim())
+        })?;
+    let image = RgbImage::from_raw(width, height, pixels).ok_or("the JPEG has too few pixels")?;
+    Ok(image.into())
+}

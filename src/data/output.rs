@@ -1,0 +1,105 @@
+//! Files that are written whole or not at all.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use tempfile::NamedTempFile;
+
+use crate::{Error, Result};
+
+/// A file being written. Until [`commit`](Self::commit), whatever is at its path stays as it was.
+#[derive(Debug)]
+pub struct Output {
+    path: PathBuf,
+    sink: Sink,
+}
+
+#[derive(Debug)]
+enum Sink {
+    /// A temporary file, and the file beside it that it will replace.
+    Draft(NamedTempFile, PathBuf),
+    /// A pipe or a device, which cannot be replaced.
+    Stream(File),
+}
+
+impl Output {
+    /// Starts a file, creating its folder if need be.
+    pub fn create(path: &Path) -> Result<Self> {
+        let sink = Sink::open(path).map_err(Error::io("write", path))?;
+        Ok(Self { path: path.to_owned(), sink })
+    }
+
+    /// Fails now, before any long work, if `path` cannot be written or is one of `inputs`.
+    pub fn check(path: &Path, inputs: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<()> {
+        if let Ok(existing) = path.canonicalize() {
+            if inputs
+                .into_iter()
+                .any(|it| it.as_ref().canonicalize().is_ok_and(|it| it == existing))
+            {
+                let problem = format!("{} is one of the inputs", path.display());
+                return Err(Error::invalid(problem, "write the output somewhere else"));
+            }
+            if !existing.is_file() && !existing.is_dir() {
+                // Opening and closing a pipe would end it for its reader.
+                return Ok(());
+            }
+        }
+        Self::create(path).map(drop)
+    }
+
+    /// Writes a whole file.
+    pub fn save(path: &Path, bytes: &[u8]) -> Result<()> {
+        let mut output = Self::create(path)?;
+        output.write_all(bytes).map_err(Error::io("write", path))?;
+        output.commit()
+    }
+
+    /// Puts the finished file in its place.
+    pub fn commit(self) -> Result<()> {
+        let Sink::Draft(draft, destination) = self.sink else { return Ok(()) };
+        let failed = Error::io("write", &self.path);
+        draft.as_file().sync_all().map_err(&failed)?;
+        draft.persist(destination).map(drop).map_err(|error| failed(error.error))
+    }
+
+    fn file(&mut self) -> &mut File {
+        match &mut self.sink {
+            Sink::Draft(draft, _) => draft.as_file_mut(),
+            Sink::Stream(file) => file,
+        }
+    }
+}
+
+impl Sink {
+    fn open(path: &Path) -> io::Result<Self> {
+        let existing = fs::metadata(path).ok();
+        if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
+            return File::options().write(true).open(path).map(Self::Stream);
+        }
+        if path.to_string_lossy().ends_with(std::path::is_separator) {
+            return Err(io::ErrorKind::IsADirectory.into());
+        }
+        // A link is followed, so that it goes on pointing at the new file.
+        let destination = path.canonicalize().or_else(|_| std::path::absolute(path))?;
+        let folder = destination.parent().ok_or(io::ErrorKind::IsADirectory)?;
+        fs::create_dir_all(folder)?;
+        // `File::create_new` gives the usual permissions, where `tempfile`'s own are private.
+        let create = |path: &Path| File::create_new(path);
+        let draft = tempfile::Builder::new().prefix(".oddroad-").make_in(folder, create)?;
+        if let Some(existing) = existing {
+            draft.as_file().set_permissions(existing.permissions())?;
+        }
+        Ok(Self::Draft(draft, destination))
+    }
+}
+
+impl Write for Output {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.file().write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.file().flush()
+    }
+}

@@ -1,0 +1,80 @@
+//! A detector's figures on frames whose truth is known.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::Score;
+use crate::stats::{Confusion, auroc, auroc_interval, average_precision};
+use crate::{Error, Result};
+
+/// How well one set of novel frames is told from the normal ones.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Figures {
+    /// How often a novel frame outscores a normal one. Chance is 0.5.
+    pub auroc: f64,
+    /// Its 95% interval, if the frames are independent.
+    pub auroc_interval: [f64; 2],
+    /// The area under the precision-recall curve. Chance is the share of frames that are novel.
+    pub average_precision: f64,
+    /// The share of normal frames that were flagged.
+    pub false_alarm_rate: f64,
+    /// The share of novel frames that were flagged.
+    pub detection_rate: f64,
+    /// The counts behind those two rates.
+    pub confusion: Confusion,
+}
+
+impl Figures {
+    /// Compares the scores of normal frames with those of novel ones. Neither may be empty.
+    pub fn new(normal: &[Score], novel: &[Score]) -> Result<Self> {
+        if normal.is_empty() || novel.is_empty() {
+            let missing = if normal.is_empty() { "normal" } else { "novel" };
+            let problem = format!("there are no readable {missing} frames to evaluate on");
+            return Err(Error::invalid(problem, "give at least one of each"));
+        }
+        let flagged = |scores: &[Score]| scores.iter().filter(|score| score.novel).count();
+        let confusion = Confusion {
+            true_positives: flagged(novel),
+            false_negatives: novel.len() - flagged(novel),
+            false_positives: flagged(normal),
+            true_negatives: normal.len() - flagged(normal),
+        };
+        let [normal, novel] =
+            [normal, novel].map(|scores| scores.iter().map(|it| it.score).collect::<Vec<_>>());
+        let auroc = auroc(&normal, &novel);
+        Ok(Self {
+            auroc,
+            auroc_interval: auroc_interval(auroc, normal.len(), novel.len()),
+            average_precision: average_precision(&normal, &novel),
+            false_alarm_rate: confusion.false_alarm_rate(),
+            detection_rate: confusion.detection_rate(),
+            confusion,
+        })
+    }
+}
+
+/// The figures for all the novel frames together, and for each kind of them.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Evaluation {
+    /// For all the novel frames.
+    #[serde(flatten)]
+    pub pooled: Figures,
+    /// For each kind, against all the normal frames.
+    pub kinds: BTreeMap<String, Figures>,
+}
+
+impl Evaluation {
+    /// Takes each novel frame's score with its kind, where it has one.
+    pub fn new(normal: &[Score], novel: &[(Option<String>, Score)]) -> Result<Self> {
+        let mut by_kind = BTreeMap::<_, Vec<_>>::new();
+        for (kind, score) in novel {
+            if let Some(kind) = kind {
+                by_kind.entry(kind.clone()).or_default().push(*score);
+            }
+        }
+        let all: Vec<_> = novel.iter().map(|&(_, score)| score).collect();
+        let kinds = by_kind.into_iter().map(|(kind, of)| Ok((kind, Figures::new(normal, &of)?)));
+        Ok(Self { pooled: Figures::new(normal, &all)?, kinds: kinds.collect::<Result<_>>()? })
+    }
+}

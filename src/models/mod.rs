@@ -1,0 +1,3 @@
+//! The networks that the detectors are built on.
+
+pub mod ganomaly;

@@ -1,0 +1,8 @@
+//! The `oddroad` command, as users run it.
+
+mod files;
+mod other_commands;
+mod score;
+mod train;
+mod whole_path;
+mod workspace;

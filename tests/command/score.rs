@@ -1,0 +1,109 @@
+//! `oddroad score`
+
+use std::process::Stdio;
+
+use oddroad::demo::Condition;
+
+use crate::workspace::{Row, Workspace};
+
+fn with_frames(count: u64) -> Workspace {
+    let workspace = Workspace::with_model();
+    workspace.scenes("new", Condition::Clear, 0..count);
+    workspace
+}
+
+#[test]
+fn rows_come_in_input_order_and_folders_in_natural_order() {
+    let workspace = with_frames(11);
+    let run = workspace.run("score model new/7.png new --device cpu").code(0).says("of 12 frames");
+    assert!(run.stdout.starts_with("path,frame,score,p_value,novel\nnew/7.png,,"));
+    let expected: Vec<_> = [7].into_iter().chain(0..11).map(|it| format!("new/{it}.png")).collect();
+    assert_eq!(run.paths(), expected);
+}
+
+#[test]
+fn json_lines_hold_what_the_csv_does() {
+    let workspace = with_frames(3);
+    let csv = workspace.run("score model new --device cpu").code(0);
+    let lines = workspace.run("score model new --format jsonl --device cpu").code(0).stdout;
+    let rows: Vec<Row> = lines.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    assert_eq!(rows, csv.rows());
+
+    for (name, expected) in [("scores.csv", csv.stdout), ("scores.jsonl", lines)] {
+        assert_eq!(
+            workspace.run(&format!("score model new --out {name} --device cpu")).code(0).stdout,
+            ""
+        );
+        assert_eq!(workspace.read(name), expected.as_bytes());
+    }
+}
+
+#[test]
+fn each_scorer_can_be_chosen_after_training() {
+    let workspace = with_frames(1);
+    let score = |option| {
+        workspace.run(&format!("score model new {option} --device cpu")).code(0).rows()[0].score
+    };
+    assert_eq!(score(""), score("--scorer latent"));
+    for option in ["--scorer same-encoder", "--scorer reconstruction", "--scorer discriminator"] {
+        assert_ne!(score(""), score(option));
+    }
+}
+
+#[test]
+fn names_stay_text() {
+    let workspace = with_frames(1);
+    let names = ["=1+1.png", "@sum.png", "Straße 7, Nacht.png"];
+    names.iter().for_each(|name| workspace.write(name, workspace.read("new/0.png")));
+    let run = workspace.pipe(&names.join("\n"), "score model - --device cpu").code(0);
+    assert_eq!(run.paths(), ["./=1+1.png", "./@sum.png", names[2]]);
+}
+
+#[test]
+fn an_output_never_replaces_an_input() {
+    let workspace = with_frames(1);
+    workspace.write("list.txt", "new/0.png");
+    for out in ["model", "./list.txt", "new/../new/0.png"] {
+        let before = workspace.read(out);
+        workspace
+            .run(&format!("score model list.txt --out {out}"))
+            .code(1)
+            .says("one of the inputs");
+        assert_eq!(workspace.read(out), before);
+    }
+}
+
+#[test]
+fn a_closed_pipe_ends_it_quietly() {
+    let workspace = with_frames(3);
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    let mut command = workspace.command("score model new --device cpu");
+    let output = command.stdout(writer).stderr(Stdio::piped()).output().unwrap();
+    assert!(output.status.success());
+    assert_eq!(output.stderr, b"device: CPU executor\n");
+}
+
+#[test]
+fn a_file_that_is_not_a_whole_model_is_refused_by_name() {
+    let workspace = with_frames(1);
+    let model = workspace.read("model");
+    let edited = |from: &str, to: &str| {
+        let at = model.windows(from.len()).position(|window| window == from.as_bytes()).unwrap();
+        [&model[..at], to.as_bytes(), &model[at + from.len()..]].concat()
+    };
+    let mut flipped = model.clone();
+    flipped[model.len() - 100] ^= 1;
+    for (bytes, cause) in [
+        (Vec::new(), "is not a model"),
+        (workspace.read("new/0.png"), "is not a model"),
+        (model[..model.len() / 2].to_vec(), "cut short"),
+        (flipped, "checksum"),
+        (edited(r#"format_version\":1"#, r#"format_version\":7"#), "upgrade oddroad"),
+        (edited(r#"latent\":6"#, r#"latent\":7"#), "damaged"),
+        (edited(r#""oddroad""#, r#""pytorch""#), "no oddroad settings"),
+    ] {
+        workspace.write("suspect", bytes);
+        workspace.run("score suspect new").code(1).says("the model suspect").says(cause);
+    }
+}

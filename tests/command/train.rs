@@ -1,0 +1,133 @@
+//! `oddroad train`
+
+use oddroad::demo::Condition;
+
+use crate::workspace::{Run, TINY, Workspace};
+
+fn with_known(frames: u64) -> Workspace {
+    let workspace = Workspace::new();
+    workspace.scenes("known", Condition::Clear, 0..frames);
+    workspace
+}
+
+fn train(workspace: &Workspace, arguments: &str) -> Run {
+    workspace.run(&format!("train {arguments} {TINY} --epochs 2 --device cpu"))
+}
+
+fn fitted_and_held_out(workspace: &Workspace) -> [u64; 2] {
+    let info = workspace.run("info model --json").code(0).json();
+    ["fitted_frames", "calibration_frames"].map(|key| info[key].as_u64().unwrap())
+}
+
+#[test]
+fn options_reach_the_model() {
+    let workspace = with_known(110);
+    let options =
+        "--grey --seed 9 --loss-weights 1,20,0.5 --scorer same-encoder --false-alarm-rate 0.1";
+    train(&workspace, &format!("known --out new/folder/model {options}")).code(0);
+    let info = workspace.run("info new/folder/model --json").code(0).json();
+    assert_eq!(info["method"], "ganomaly");
+    assert_eq!(info["format"].to_string(), r#"{"grey":true,"size":{"height":12,"width":16}}"#);
+    assert_eq!(
+        info["loss_weights"].to_string(),
+        r#"{"adversarial":1.0,"contextual":20.0,"encoder":0.5}"#
+    );
+    assert_eq!((&info["seed"], &info["scorer"]), (&9.into(), &"same-encoder".into()));
+    assert_eq!((&info["fitted_frames"], &info["calibration_frames"]), (&88.into(), &22.into()));
+    assert!(workspace.run("info new/folder/model").code(0).stdout.contains("16x12 grey"));
+}
+
+#[test]
+fn too_few_frames_are_refused_with_the_number_needed() {
+    let workspace = with_known(12);
+    train(&workspace, "known --out model")
+        .code(1)
+        .says("error: 12 frames in known are too few to calibrate a 5% false-alarm rate")
+        .says("it takes 40");
+    assert_eq!(workspace.entries(), ["known"]);
+}
+
+#[test]
+fn calibration_frames_are_never_fitted_on() {
+    let workspace = with_known(30);
+    workspace.scenes("known/spare", Condition::Clear, 100..120);
+    train(&workspace, "known ./known --calibrate known/spare --out model").code(0).says("twice");
+    assert_eq!(fitted_and_held_out(&workspace), [30, 20]);
+    train(&workspace, "known --calibrate known --out other")
+        .code(1)
+        .says("no readable frames to train");
+}
+
+#[test]
+fn fewer_frames_than_a_batch_are_enough() {
+    let workspace = with_known(1);
+    workspace.scenes("spare", Condition::Clear, 100..119);
+    train(&workspace, "known --calibrate spare --out model").code(0);
+    assert_eq!(fitted_and_held_out(&workspace), [1, 19]);
+}
+
+#[test]
+fn damaged_frames_are_named_once_and_left_out() {
+    let workspace = with_known(100);
+    // The first lies among the fitted frames, and the second in a held-out run.
+    for name in ["known/0.png", "known/4.png"] {
+        workspace.write(name, "<html>");
+    }
+    let run = train(&workspace, "known --out model").code(3).says("0.png").says("4.png");
+    assert_eq!(run.stderr.matches("cannot read").count(), 2);
+    assert_eq!(fitted_and_held_out(&workspace), [79, 19]);
+}
+
+#[test]
+fn too_few_readable_held_out_frames_stop_it_before_the_first_step() {
+    let workspace = with_known(40);
+    (0..40).step_by(3).for_each(|index| workspace.write(&format!("known/{index}.png"), ""));
+    let run = train(&workspace, "known --out model").code(1).says("readable held-out frames");
+    assert!(!run.stderr.contains("epoch"));
+}
+
+#[test]
+fn a_diverging_run_fails_and_leaves_the_old_model() {
+    let workspace = with_known(40);
+    workspace.write("model", "the old model");
+    for device in ["cpu", "gpu"] {
+        workspace
+            .run(&format!("train known --out model {TINY} --learning-rate 1e30 --device {device}"))
+            .code(1)
+            .says("training diverged");
+    }
+    assert_eq!(workspace.read("model"), b"the old model");
+    assert_eq!(workspace.entries(), ["known", "model"]);
+}
+
+#[test]
+fn a_bad_output_is_found_before_the_work() {
+    let workspace = with_known(40);
+    let frame = workspace.read("known/3.png");
+    for (out, cause) in [
+        ("known/3.png", "is one of the inputs"),
+        ("known/3.png/model", "cannot write"),
+        ("folder/", "cannot write"),
+    ] {
+        let run = train(&workspace, &format!("known --out {out}")).code(1).says(cause);
+        assert!(!run.stderr.contains("epoch"));
+    }
+    assert_eq!(workspace.read("known/3.png"), frame);
+}
+
+#[test]
+fn wrong_usage_exits_with_2() {
+    let workspace = with_known(0);
+    for (option, cause) in [
+        ("--size 0x5", "from 1 to 4096"),
+        ("--size big", "is not a size"),
+        ("--epochs 0", "epochs cannot be 0"),
+        ("--batch 0", "batch cannot be 0"),
+        ("--false-alarm-rate 5", "rate cannot be 5"),
+        ("--learning-rate NaN", "cannot be NaN"),
+        ("--loss-weights 1,2", "not three weights"),
+        ("--scorer best", "same-encoder"),
+    ] {
+        workspace.run(&format!("train known --out model {option}")).code(2).says(cause);
+    }
+}
