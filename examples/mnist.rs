@@ -11,8 +11,7 @@ use std::path::{Path, PathBuf};
 use clap::Parser;
 use image::DynamicImage;
 use oddroad::data::{Format, Size, read_idx_images, read_idx_labels};
-use oddroad::models::ganomaly::Scorer;
-use oddroad::{Device, Event, Figures, Result, Settings, Training};
+use oddroad::{Device, Event, Figures, Method, Result, ScorerName, Settings, Training};
 
 #[derive(Parser)]
 struct Options {
@@ -48,7 +47,7 @@ fn run(Options { folder, digit, epochs, seed, device }: Options) -> Result<()> {
     eprintln!("device: {device}");
 
     let format = Format { size: Size::new(32, 32), grey: true };
-    let settings = Settings { format, epochs, seed, ..Settings::DEFAULT };
+    let settings = Settings { format, epochs, seed, ..Settings::new(Method::Ganomaly) };
     let show_losses = |event| {
         if let Event::Step(progress) = event
             && progress.step.is_multiple_of(50)
@@ -63,8 +62,8 @@ fn run(Options { folder, digit, epochs, seed, device }: Options) -> Result<()> {
     let mut detector = training.observe(show_losses).run(&fitted)?;
 
     println!("digit {digit} novel, {epochs} epochs, seed {seed}");
-    for scorer in [Scorer::Latent, Scorer::SameEncoder] {
-        detector.set_scorer(scorer);
+    for scorer in [ScorerName::Latent, ScorerName::SameEncoder] {
+        detector.set_scorer(scorer)?;
         let Figures { auroc, auroc_interval: [low, high], false_alarm_rate, .. } =
             Figures::new(&detector.score(&device, &normal)?, &detector.score(&device, &novel)?)?;
         println!(

@@ -3,7 +3,7 @@
 use oddroad::graph::{
     Activation, Filter, Graph, Init, Loss, Mean, Role, Shape, Tensor, Trace, Variable, Variables,
 };
-use oddroad::nn::{BatchNorm, Conv, ConvTranspose, Mode, cross_entropy};
+use oddroad::nn::{BatchNorm, Conv, ConvSettings, ConvTranspose, Mode, cross_entropy};
 use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 
@@ -37,6 +37,13 @@ pub const SMALL: &[Case] = &[
     case("leaky_relu", [1, 13, 11, 9], Layer::Activation(Activation::LeakyRelu(0.2))),
     case("tanh", [2, 3, 5, 3], Layer::Activation(Activation::Tanh)),
     case("sigmoid", [1, 1, 7, 1], Layer::Activation(Activation::Sigmoid)),
+    case("exp", [1, 2, 3, 5], Layer::Activation(Activation::Exp)),
+    case("bias", [3, 4, 5, 7], Layer::Bias([1, 1, 1, 7])),
+    case("bias_of_a_frame", [5, 3, 2, 3], Layer::Bias([1, 3, 2, 3])),
+    case("max_pool_odd", [1, 7, 5, 3], Layer::MaxPool(Filter::square(2, 2, 0))),
+    case("max_pool_overlapping", [2, 7, 8, 5], Layer::MaxPool(Filter::square(3, 2, 1))),
+    case("max_unpool", [2, 3, 4, 3], Layer::MaxUnpool(Filter::square(2, 2, 0), [7, 9])),
+    case("max_unpool_lopsided", [1, 4, 4, 6], Layer::MaxUnpool(LOPSIDED, [5, 13])),
     case("weighted_sum", [3, 2, 5, 5], Layer::WeightedSum),
     case("l1", [2, 5, 7, 3], Layer::Loss(Loss::Absolute, Mean::OfBatch)),
     case("l1_of_each_frame", [3, 47, 45, 1], Layer::Loss(Loss::Absolute, Mean::OfEachFrame)),
@@ -66,6 +73,11 @@ pub enum Layer {
     Deconv(Filter, usize, [usize; 2]),
     BatchNorm(Mode),
     Activation(Activation),
+    /// With the bias's shape.
+    Bias([usize; 4]),
+    MaxPool(Filter),
+    /// With its output's height and width.
+    MaxUnpool(Filter, [usize; 2]),
     WeightedSum,
     Loss(Loss, Mean),
     CrossEntropy,
@@ -124,12 +136,12 @@ impl Case {
         let mut other = |role| variables.declare("other", self.input, role, UNIT);
         match self.layer {
             Layer::Conv(filter, outputs) => {
-                let layer = Conv::new(variables, "layer", [inputs, outputs], filter, UNIT);
+                let layer = Conv::new(variables, "layer", unbiased([inputs, outputs], filter));
                 Box::new(move |x| layer.forward(x))
             }
             Layer::Deconv(filter, outputs, extent) => {
-                let channels = [inputs, outputs];
-                let layer = ConvTranspose::new(variables, "layer", channels, filter, extent, UNIT);
+                let settings = unbiased([inputs, outputs], filter);
+                let layer = ConvTranspose::new(variables, "layer", settings, extent);
                 Box::new(move |x| layer.forward(x))
             }
             Layer::BatchNorm(mode) => {
@@ -137,6 +149,16 @@ impl Case {
                 Box::new(move |x| layer.forward(x, mode))
             }
             Layer::Activation(activation) => Box::new(move |x| x.activate(activation)),
+            Layer::Bias(shape) => {
+                let bias = variables.declare("other", shape, Role::Filter, UNIT);
+                Box::new(move |x| x.add_bias(x.trace().variable(bias)))
+            }
+            Layer::MaxPool(windows) => Box::new(move |x| x.max_pool(windows)),
+            Layer::MaxUnpool(windows, [height, width]) => {
+                let shape = Shape { height, width, ..self.input.into() };
+                let guide = variables.declare("other", shape, Role::Statistic, UNIT);
+                Box::new(move |x| x.max_unpool(x.trace().variable(guide), windows))
+            }
             Layer::WeightedSum => {
                 let other = other(Role::Filter);
                 Box::new(move |x| -1.5 * x + x.trace().variable(other) + x)
@@ -152,6 +174,10 @@ impl Case {
             }
         }
     }
+}
+
+pub fn unbiased(channels: [usize; 2], filter: Filter) -> ConvSettings {
+    ConvSettings { channels, filter, bias: false, init: Some(UNIT) }
 }
 
 /// Draws every variable. Those that would start constant get uneven positive values, since a

@@ -2,10 +2,13 @@
 
 use std::sync::LazyLock;
 
-use ndarray::{Array4, ArrayRef4};
+use ndarray::{Array, Array2, ArrayRef, Dimension};
 use oddroad::gpu::Target;
 use oddroad::graph::{Feed, Graph, Role, Variables};
 use oddroad::{Device, cpu};
+use rand::{RngExt, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+use rand_distr::StandardNormal;
 
 use crate::cases::Case;
 
@@ -33,10 +36,12 @@ pub fn reference(graph: &Graph, variables: &Variables) -> cpu::Program<f64> {
 }
 
 #[track_caller]
-pub fn assert_close<T>(what: &str, actual: &ArrayRef4<T>, expected: &Array4<f64>, tolerance: f64)
-where
-    T: Copy + Into<f64>,
-{
+pub fn assert_close<T: Copy + Into<f64>, D: Dimension>(
+    what: &str,
+    actual: &ArrayRef<T, D>,
+    expected: &Array<f64, D>,
+    tolerance: f64,
+) {
     assert_eq!(actual.dim(), expected.dim(), "{what}");
     let scale = expected.iter().fold(0.0, |largest: f64, value| largest.max(value.abs()));
     for ((index, &expected), &actual) in expected.indexed_iter().zip(actual) {
@@ -75,4 +80,16 @@ pub fn assert_graph_matches(
 pub fn assert_matches(case: &Case, device: &Device) {
     let traced = case.trace();
     assert_graph_matches(&format!("{case:?}"), device, &traced.graph, &traced.variables, &[]);
+}
+
+/// Seeded points from a unit normal distribution.
+pub fn normal_points(seed: u64, shape: (usize, usize)) -> Array2<f32> {
+    let mut random = ChaCha8Rng::seed_from_u64(seed);
+    Array2::from_shape_simple_fn(shape, || random.sample(StandardNormal))
+}
+
+#[track_caller]
+pub fn assert_fails<T: std::fmt::Debug>(outcome: oddroad::Result<T>, cause: &str) {
+    let message = outcome.unwrap_err().to_string();
+    assert!(message.contains(cause), "{message}");
 }

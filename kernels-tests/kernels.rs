@@ -2,7 +2,7 @@
 
 use oddroad::Device;
 use oddroad::gpu::Tile;
-use oddroad::graph::{Activation, Feed, Loss, Mean, Trace, Variables};
+use oddroad::graph::{Activation, Feed, Filter, Loss, Mean, Trace, Variables};
 use oddroad::nn::Mode;
 
 use crate::cases::{Case, FULL_SIZE, LOPSIDED, Layer, SMALL, case};
@@ -45,7 +45,7 @@ fn every_tile_matches_the_reference_on_ragged_shapes() {
 /// Here every tile divides the products exactly, so the shaders drop their edge checks.
 #[test]
 fn every_tile_matches_the_reference_on_whole_shapes() {
-    let halve = oddroad::graph::Filter::square(2, 2, 0);
+    let halve = Filter::square(2, 2, 0);
     let whole = case("conv_whole", [4, 16, 16, 256], Layer::Conv(halve, 256));
     for tile in Tile::ALL {
         assert_matches(&whole, &gpu_with(|target| target.tile = Some(tile)));
@@ -108,6 +108,18 @@ fn activations_pass_a_nan_on() {
     for device in [gpu(), Device::Cpu] {
         let outputs = device.compile(&graph, &variables).unwrap().run(&[Feed::Floats(&[f32::NAN])]);
         assert!(outputs.unwrap().iter().flatten().all(|value| value.is_nan()), "on {device}");
+    }
+}
+
+#[test]
+fn the_first_of_equal_values_wins_a_pooling_window() {
+    let (variables, windows) = (Variables::new(), Filter::square(2, 2, 0));
+    let trace = Trace::new(&variables);
+    let x = trace.data([1, 2, 2, 1], [-3.0, -1.0, -1.0, -1.0]);
+    let graph = trace.finish(&[x.max_pool(windows).max_unpool(x, windows)]).unwrap();
+    for device in [gpu(), Device::Cpu] {
+        let outputs = device.compile(&graph, &variables).unwrap().run(&[]).unwrap();
+        assert_eq!(outputs[0].as_slice().unwrap(), [0.0, -1.0, 0.0, 0.0]);
     }
 }
 

@@ -5,7 +5,7 @@ use oddroad::graph::{Activation, Feed, Filter, Init, Loss, Mean, Role, Trace, Va
 use oddroad::nn::{Conv, Mode};
 use oddroad::{Device, Error};
 
-use crate::cases::{Case, LOPSIDED, Layer, UNIT, case, randomize};
+use crate::cases::{Case, LOPSIDED, Layer, UNIT, case, randomize, unbiased};
 use crate::compare::{assert_graph_matches, assert_matches, gpu, gpu_with};
 
 const DEFAULT_BINDING: u64 = 128 << 20;
@@ -20,7 +20,7 @@ fn plan(case: &Case, device: &Device) -> Plan {
 fn a_tensor_above_128_mib_is_split_across_bindings() {
     let mut variables = Variables::new();
     let x = variables.declare("x", [1, 1499, 1501, 1], Role::Filter, UNIT);
-    let conv = Conv::new(&mut variables, "conv", [1, 16], Filter::square(1, 1, 0), UNIT);
+    let conv = Conv::new(&mut variables, "conv", unbiased([1, 16], Filter::square(1, 1, 0)));
     randomize(&mut variables);
     let trace = Trace::new(&variables);
     let y = conv.forward(trace.variable(x));
@@ -73,6 +73,9 @@ fn every_kernel_can_be_split_at_unaligned_places() {
         Layer::Activation(Activation::Sigmoid),
         Layer::Loss(Loss::Absolute, Mean::OfEachFrame),
         Layer::CrossEntropy,
+        Layer::Bias([1, 1, 1, 9]),
+        Layer::MaxPool(Filter::square(3, 2, 1)),
+        Layer::MaxUnpool(Filter::square(2, 2, 0), [27, 22]),
     ] {
         let case = case("split", [3, 13, 11, 9], layer);
         assert!(plan(&case, &tight).dispatches().len() > plan(&case, &gpu()).dispatches().len());

@@ -1,14 +1,18 @@
 //! Every kernel against the CPU executor in `f64`, and that reference against the definitions,
-//! finite differences and PyTorch.
+//! finite differences and PyTorch. PCA and the SVM against scikit-learn.
 
 mod adam;
 mod cases;
 mod compare;
 mod definition;
 mod finite_differences;
+mod fixture;
 mod kernels;
 mod limits;
+mod neighbours;
+mod pca;
 mod properties;
 mod pytorch;
+mod svm;
 mod tracing;
 mod translation;

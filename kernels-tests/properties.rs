@@ -12,7 +12,7 @@ use crate::cases::{Case, Layer, case};
 use crate::compare::{assert_matches, gpu, gpu_with};
 use crate::definition::assert_follows_the_definition;
 
-fn seeded(cases: u32) -> ProptestConfig {
+pub fn seeded(cases: u32) -> ProptestConfig {
     let rng_seed = RngSeed::Fixed(7);
     ProptestConfig { cases, rng_seed, failure_persistence: None, ..Default::default() }
 }
@@ -43,6 +43,7 @@ fn other_layers() -> impl Strategy<Value = Case> {
         Layer::Loss(Loss::Square, Mean::OfEachFrame),
         Layer::Loss(Loss::Logistic, Mean::OfBatch),
         Layer::CrossEntropy,
+        Layer::MaxPool(Filter::square(3, 2, 1)),
     ]);
     ([1..5usize, 1..30, 4..30, 2..40], layers)
         .prop_map(|(shape, layer)| case("random", shape, layer))

@@ -5,13 +5,12 @@ use oddroad::models::ganomaly::{Architecture, Ganomaly, LossWeights};
 use oddroad::nn::{Conv, mse};
 use oddroad::{Device, Result};
 
-use crate::cases::{UNIT, randomize};
-use crate::compare::gpu;
+use crate::cases::{UNIT, randomize, unbiased};
+use crate::compare::{assert_fails, gpu};
 
 #[track_caller]
 fn assert_refused(record: impl FnOnce(&Trace) -> Result<Graph>, cause: &str) {
-    let message = record(&Trace::new(&Variables::new())).unwrap_err().to_string();
-    assert!(message.contains(cause), "{message}");
+    assert_fails(record(&Trace::new(&Variables::new())), cause);
 }
 
 #[test]
@@ -83,7 +82,7 @@ fn no_gradient_flows_through_a_detached_tensor() {
 fn only_the_gradients_asked_for_are_computed() {
     let mut variables = Variables::new();
     let layers = ["a", "b"]
-        .map(|name| Conv::new(&mut variables, name, [4, 4], Filter::square(1, 1, 0), UNIT));
+        .map(|name| Conv::new(&mut variables, name, unbiased([4, 4], Filter::square(1, 1, 0))));
     let passes = |prefix| {
         let trace = Trace::new(&variables);
         let x = trace.input([1, 1, 1, 4]);
@@ -97,7 +96,7 @@ fn only_the_gradients_asked_for_are_computed() {
 #[test]
 fn a_ganomaly_step_does_no_needless_work() {
     let mut variables = Variables::new();
-    let model = Ganomaly::new(&mut variables, &Architecture::AUTHORS, [32, 32], 3);
+    let model = Ganomaly::new(&mut variables, &Architecture::AUTHORS, [1, 32, 32, 3].into());
     let step = model.training_step(&mut variables, 64, LossWeights::AUTHORS, 2e-4).unwrap();
-    assert_eq!((step.flops() / 1e9).round(), 36.0);
+    assert_eq!((step.graph.flops() / 1e9).round(), 36.0);
 }

@@ -6,7 +6,7 @@ use std::path::Path;
 use naga::back::{hlsl, msl, spv};
 use naga::valid::{Capabilities, ValidationFlags, Validator};
 use oddroad::gpu::{Class, Dispatch, Plan, Target, Tile};
-use oddroad::graph::Variables;
+use oddroad::graph::{Trace, Variables};
 use oddroad::models::ganomaly::{Architecture, Ganomaly, LossWeights};
 
 use crate::cases::{FULL_SIZE, SMALL};
@@ -16,15 +16,18 @@ use crate::kernels::RAGGED;
 fn variants() -> Vec<Dispatch> {
     let hardware = Target::new(Class::Hardware);
     let mut variables = Variables::new();
-    let model = Ganomaly::new(&mut variables, &Architecture::AUTHORS, [16, 16], 3);
+    let model = Ganomaly::new(&mut variables, &Architecture::AUTHORS, [1, 16, 16, 3].into());
     let step = model.training_step(&mut variables, 2, LossWeights::AUTHORS, 2e-4).unwrap();
+
+    let trace = Trace::new(&variables);
+    let nearest = trace.finish(&[trace.input([2, 1, 1, 9000]).mean_of_nearest(20)]).unwrap();
 
     let cases = SMALL.iter().map(|case| (case.trace().graph, hardware));
     let tiles =
         Tile::ALL.map(|tile| (RAGGED.trace().graph, Target { tile: Some(tile), ..hardware }));
     let mut seen = HashSet::new();
     let mut variants = Vec::new();
-    for (graph, target) in cases.chain(tiles).chain([(step, hardware)]) {
+    for (graph, target) in cases.chain(tiles).chain([(step.graph, hardware), (nearest, hardware)]) {
         let plan = Plan::new(&graph, &target).unwrap();
         let new = |it: &&Dispatch| seen.insert((it.source.clone(), it.entry));
         variants

@@ -21,6 +21,12 @@ fn real_lanes(index: u32, channels: u32) -> vec4<bool> {
     return 4u * (index % ((channels + 3u) / 4u)) + vec4u(0u, 1u, 2u, 3u) < vec4u(channels);
 }
 
+// The (x, y, frame) of a pixel that is numbered through frames of this size.
+fn locate(pixel: u32, size: vec2u) -> vec3u {
+    let row = pixel / size.x;
+    return vec3u(pixel % size.x, row % size.y, row / size.y);
+}
+
 fn sum_lanes(quad: vec4f) -> f32 {
     return (quad.x + quad.y) + (quad.z + quad.w);
 }

@@ -8,8 +8,9 @@ use rand_chacha::ChaCha8Rng;
 use serde::Serialize;
 
 use crate::data::{Format, Size};
+use crate::detector::{Network, Stages};
 use crate::graph::Feed;
-use crate::{Device, Result, Settings};
+use crate::{Device, Method, Result, Settings};
 
 /// Runs that are not timed. A driver may compile in the first, and caches settle in the second.
 const WARM_UP: usize = 2;
@@ -26,11 +27,21 @@ pub enum Workload {
     GanomalyTrain,
     /// GANomaly's latent score of one batch
     GanomalyScore,
+    /// One step of Adam on the compact ConvAE
+    ConvaeTrain,
 }
 
 impl Workload {
     /// Every workload.
-    pub const ALL: [Self; 2] = [Self::GanomalyTrain, Self::GanomalyScore];
+    pub const ALL: [Self; 3] = [Self::GanomalyTrain, Self::GanomalyScore, Self::ConvaeTrain];
+
+    /// The size and batch that its paper uses, or that the peers are compared at.
+    pub fn usual_shape(self) -> (Size, usize) {
+        match self {
+            Self::GanomalyTrain | Self::GanomalyScore => (Size::new(32, 32), 64),
+            Self::ConvaeTrain => (Size::new(640, 400), 8),
+        }
+    }
 }
 
 impl fmt::Display for Workload {
@@ -69,20 +80,19 @@ pub fn measure(
     size: Size,
     batch: usize,
 ) -> Result<Measurement> {
-    let settings = Settings { format: Format { size, grey: false }, batch, ..Settings::DEFAULT };
+    let method = if workload == Workload::ConvaeTrain { Method::Convae } else { Method::Ganomaly };
+    let settings =
+        Settings { format: Format { size, grey: false }, batch, ..Settings::new(method) };
     settings.check()?;
     let mut random = ChaCha8Rng::seed_from_u64(0);
-    let (model, mut variables) = settings.declare();
-    variables.draw(&variables.parameters(""), &mut random);
-    let graph = match workload {
-        Workload::GanomalyTrain => model.training_step(
-            &mut variables,
-            batch,
-            settings.loss_weights,
-            settings.learning_rate,
-        ),
-        Workload::GanomalyScore => model.scoring(&variables, batch, &[settings.scorer]),
-    }?;
+    let mut network = Network::new(&settings, 0)?;
+    network.variables.draw(&network.variables.parameters(""), &mut random);
+    let (graph, variables) = if workload == Workload::GanomalyScore {
+        let stages = Stages::new(network);
+        (stages.scoring_graph(&[settings.scorer], batch)?, stages.network.variables)
+    } else {
+        network.training_step(&settings, batch).map(|(step, variables)| (step.graph, variables))?
+    };
 
     let start = Instant::now();
     let mut program = device.compile(&graph, &variables)?;

@@ -1,14 +1,17 @@
 //! Tests a device against the CPU executor in `f64`, so that a user can trust their driver.
 
-use ndarray::Array4;
-use rand::{Rng, SeedableRng};
+use ndarray::{Array2, Array4};
+use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
 use crate::data::{Format, Size};
+use crate::detector::{Network, Stages};
 use crate::graph::{Feed, Role, Variable, Variables};
-use crate::models::ganomaly::{Architecture, Scorer};
-use crate::{Device, Result, Settings, cpu};
+use crate::models::convae;
+use crate::models::ganomaly::Architecture;
+use crate::{Device, Method, Result, Settings, cpu};
 
+const CLASSES: usize = 3;
 const STEPS: usize = 3;
 /// The limit for what a forward pass computes.
 const FORWARD: f64 = 1e-4;
@@ -21,8 +24,6 @@ const WEIGHTS: f64 = 1e-3;
 /// How far one quantity on the device lies from the reference.
 #[derive(Clone, Debug)]
 pub struct Comparison {
-    /// The network, with its frames and batch.
-    pub network: String,
     /// What was compared.
     pub quantity: String,
     /// The worst tensor's `|device - reference| / |reference|`, in the Euclidean norm.
@@ -38,13 +39,22 @@ impl Comparison {
     }
 }
 
-/// The networks that `oddroad check` runs: the authors' own, and one whose every size is odd.
-pub fn networks() -> [Settings; 2] {
-    let on = |width, height, grey| Format { size: Size::new(width, height), grey };
+/// The networks that `oddroad check` runs: each method's, and a GANomaly whose every size is odd.
+pub fn networks() -> [Settings; 5] {
+    let on = |method, [width, height]: [u32; 2], grey, batch| Settings {
+        format: Format { size: Size::new(width, height), grey },
+        batch,
+        components: 3,
+        neighbours: 3,
+        ..Settings::new(method)
+    };
     let narrow = Architecture { latent: 13, base_width: 10, max_width: 30 };
     [
-        Settings { format: on(32, 32, false), batch: 16, ..Settings::DEFAULT },
-        Settings { format: on(37, 19, true), batch: 5, architecture: narrow, ..Settings::DEFAULT },
+        on(Method::Convae, [64, 36], false, 8),
+        Settings { network: convae::Network::Hasan, ..on(Method::Convae, [24, 17], false, 5) },
+        on(Method::Classifier, [64, 36], false, 8),
+        on(Method::Ganomaly, [32, 32], false, 16),
+        Settings { architecture: narrow, ..on(Method::Ganomaly, [37, 19], true, 5) },
     ]
 }
 
@@ -54,52 +64,95 @@ pub fn networks() -> [Settings; 2] {
 /// Both start each step from the same variables, since training magnifies any difference.
 pub fn compare(device: &Device, settings: &Settings) -> Result<Vec<Comparison>> {
     settings.check()?;
-    let Settings { method, format, batch, loss_weights, learning_rate, .. } = *settings;
     let mut random = ChaCha8Rng::seed_from_u64(settings.seed);
-    let (model, mut variables) = settings.declare();
-    variables.draw(&variables.parameters(""), &mut random);
-    let mut frames = vec![0; format.shape(batch).size()];
+    let mut network = Network::new(settings, CLASSES)?;
+    network.variables.draw(&network.variables.parameters(""), &mut random);
+    let mut check = Check { device, settings, random, comparisons: Vec::new() };
+    check.train(&mut network)?;
+    check.score(Stages::new(network))?;
+    Ok(check.comparisons)
+}
 
-    let mut comparisons = Vec::<Comparison>::new();
-    let mut record = |quantity: &str, limit, actual: &Array4<f32>, expected: &Array4<f64>| {
+struct Check<'a> {
+    device: &'a Device,
+    settings: &'a Settings,
+    random: ChaCha8Rng,
+    comparisons: Vec<Comparison>,
+}
+
+impl Check<'_> {
+    fn train(&mut self, network: &mut Network) -> Result<()> {
+        let batch = self.settings.batch;
+        let (step, mut variables) = network.training_step(self.settings, batch)?;
+        let labels = Array2::from_shape_fn((batch, CLASSES), |(frame, class)| {
+            f32::from(frame % CLASSES == class)
+        });
+        let inputs = if self.settings.method == Method::Classifier { 2 } else { 1 };
+        let mut program = self.device.compile(&step.graph, &variables)?;
+        for _ in 0..STEPS {
+            let frames = self.noise();
+            let feeds =
+                &[Feed::Bytes(&frames), Feed::Floats(labels.as_slice().expect("it is new"))]
+                    [..inputs];
+            let mut reference = cpu::Program::new(&step.graph, &variables)?;
+            for (actual, expected) in program.run(feeds)?.iter().zip(&reference.run(feeds)?) {
+                self.record("losses", FORWARD, actual, expected);
+            }
+            for variable in variables.all() {
+                let (actual, expected) = (program.read(variable)?, reference.read(variable)?);
+                if let Some((quantity, limit)) = quantity_in(&variables, variable) {
+                    self.record(quantity, limit, &actual, &expected);
+                }
+                variables.values_mut(variable).assign(&expected.mapv(|value| value as f32));
+                program.write(variable, variables[variable].view())?;
+            }
+        }
+        program.store(&mut network.variables)
+    }
+
+    /// The later stages are fitted on the CPU, so that both sides score with the same ones.
+    fn score(&mut self, mut stages: Stages) -> Result<()> {
+        let Settings { format, batch, .. } = *self.settings;
+        if self.settings.scores_features() {
+            let frames = [self.noise(), self.noise()].concat();
+            let frames: Vec<_> = frames
+                .chunks(format.shape(1).size())
+                .map(|it| format.picture(it.to_vec()))
+                .collect();
+            let features = stages.pipeline().points(&Device::Cpu, &frames)?;
+            stages.fit(&Device::Cpu, self.settings, features.view())?;
+        }
+        let (scorers, frames) = (stages.scorers(self.settings), self.noise());
+        let (graph, variables) =
+            (stages.scoring_graph(&scorers, batch)?, &stages.network.variables);
+        let actual = self.device.compile(&graph, variables)?.run(&[Feed::Bytes(&frames)])?;
+        let expected = cpu::Program::new(&graph, variables)?.run(&[Feed::Bytes(&frames)])?;
+        for (index, scorer) in scorers.iter().enumerate() {
+            self.record(&format!("{scorer} scores"), FORWARD, &actual[index], &expected[index]);
+        }
+        Ok(())
+    }
+
+    /// A batch of frames, each with its own brightness.
+    fn noise(&mut self) -> Vec<u8> {
+        let shape = self.settings.format.shape(self.settings.batch);
+        let mut frames = vec![0; shape.size()];
+        for frame in frames.chunks_mut(shape.frame_size()) {
+            let darkest = self.random.random_range(0..128);
+            frame.fill_with(|| darkest + self.random.random_range(0..128));
+        }
+        frames
+    }
+
+    /// Keeps the worst error of each quantity.
+    fn record(&mut self, quantity: &str, limit: f64, actual: &Array4<f32>, expected: &Array4<f64>) {
         let error = relative_error(actual, expected);
-        match comparisons.iter_mut().find(|it| it.quantity == quantity) {
+        match self.comparisons.iter_mut().find(|it| it.quantity == quantity) {
             Some(worst) if error > worst.error || error.is_nan() => worst.error = error,
             Some(_) => {}
-            None => {
-                let network = format!("{method} {format}, batch {batch}");
-                comparisons.push(Comparison { network, quantity: quantity.into(), error, limit });
-            }
-        }
-    };
-
-    let step = model.training_step(&mut variables, batch, loss_weights, learning_rate)?;
-    let mut program = device.compile(&step, &variables)?;
-    for _ in 0..STEPS {
-        random.fill_bytes(&mut frames);
-        let mut reference = cpu::Program::new(&step, &variables)?;
-        let feeds = [Feed::Bytes(&frames)];
-        for (actual, expected) in program.run(&feeds)?.iter().zip(&reference.run(&feeds)?) {
-            record("losses", FORWARD, actual, expected);
-        }
-        for variable in variables.all() {
-            let (actual, expected) = (program.read(variable)?, reference.read(variable)?);
-            if let Some((quantity, limit)) = quantity_in(&variables, variable) {
-                record(quantity, limit, &actual, &expected);
-            }
-            variables.values_mut(variable).assign(&expected.mapv(|value| value as f32));
-            program.write(variable, variables[variable].view())?;
+            None => self.comparisons.push(Comparison { quantity: quantity.into(), error, limit }),
         }
     }
-
-    let scoring = model.scoring(&variables, batch, &Scorer::ALL)?;
-    let feeds = [Feed::Bytes(&frames)];
-    let actual = device.compile(&scoring, &variables)?.run(&feeds)?;
-    let expected = cpu::Program::new(&scoring, &variables)?.run(&feeds)?;
-    for (index, scorer) in Scorer::ALL.iter().enumerate() {
-        record(&format!("{scorer} scores"), FORWARD, &actual[index], &expected[index]);
-    }
-    Ok(comparisons)
 }
 
 /// What a variable shows after a step, and its limit. A vector that starts at zero is left to its

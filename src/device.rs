@@ -49,10 +49,11 @@ impl Device {
 
     /// Prepares a graph to run here, on its own copy of the variables that it was traced with.
     pub fn compile(&self, graph: &Graph, variables: &Variables) -> Result<Program> {
-        Ok(Program(match self {
+        let executor = match self {
             Self::Cpu => Executor::Cpu(Box::new(cpu::Program::new(graph, variables)?), [].into()),
             Self::Gpu(gpu) => Executor::Gpu(Box::new(gpu::Program::new(gpu, graph, variables)?)),
-        }))
+        };
+        Ok(Program { executor, variables: graph.variables().collect() })
     }
 }
 
@@ -83,7 +84,10 @@ impl fmt::Display for Device {
 ///
 /// [`submit`](Self::submit) and [`receive`](Self::receive) let the host prepare a run while the
 /// device works on those before it.
-pub struct Program(Executor);
+pub struct Program {
+    executor: Executor,
+    variables: Vec<Variable>,
+}
 
 enum Executor {
     /// With the outputs that have not been received.
@@ -104,7 +108,7 @@ impl Program {
 
     /// Starts a run, with one feed for each input in the order that they were traced.
     pub fn submit(&mut self, feeds: &[Feed]) -> Result<()> {
-        match &mut self.0 {
+        match &mut self.executor {
             Executor::Cpu(program, pending) => program.run(feeds).map(|it| pending.push_back(it)),
             Executor::Gpu(program) => program.submit(feeds),
         }
@@ -112,7 +116,7 @@ impl Program {
 
     /// The outputs of the oldest run not yet received, or `None` if there is no such run.
     pub fn receive(&mut self) -> Result<Option<Vec<Array4<f32>>>> {
-        match &mut self.0 {
+        match &mut self.executor {
             Executor::Cpu(_, pending) => Ok(pending.pop_front()),
             Executor::Gpu(program) => program.receive(),
         }
@@ -120,15 +124,23 @@ impl Program {
 
     /// The values of a variable after every run so far.
     pub fn read(&mut self, variable: Variable) -> Result<Array4<f32>> {
-        match &mut self.0 {
+        match &mut self.executor {
             Executor::Cpu(program, _) => program.read(variable),
             Executor::Gpu(program) => program.read(variable),
         }
     }
 
+    /// Copies the values after every run so far into `variables`, for each that the graph uses.
+    pub fn store(&mut self, variables: &mut Variables) -> Result<()> {
+        let used: Vec<_> = variables.all().filter(|it| self.variables.contains(it)).collect();
+        used.into_iter().try_for_each(|variable| {
+            self.read(variable).map(|values| variables.values_mut(variable).assign(&values))
+        })
+    }
+
     /// Replaces the values of a variable, from the next run on.
     pub fn write(&mut self, variable: Variable, values: ArrayView4<f32>) -> Result<()> {
-        match &mut self.0 {
+        match &mut self.executor {
             Executor::Cpu(program, _) => program.write(variable, values),
             Executor::Gpu(program) => program.write(variable, values),
         }
@@ -136,7 +148,7 @@ impl Program {
 
     /// The most memory that its tensors have taken.
     pub fn peak_bytes(&self) -> u64 {
-        match &self.0 {
+        match &self.executor {
             Executor::Cpu(program, _) => program.bytes(),
             Executor::Gpu(program) => program.plan().bytes(),
         }

@@ -1,6 +1,8 @@
 //! The one error type. Each message says what happened, to what, and what to do.
 
+use std::fmt::Debug;
 use std::io;
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
 /// The result of anything in this crate that can fail.
@@ -95,4 +97,17 @@ impl Error {
     pub fn io<'a>(action: &'static str, path: &'a Path) -> impl Fn(io::Error) -> Self + 'a {
         move |source| Self::Io { action, path: path.to_owned(), source }
     }
+}
+
+/// Fails unless a setting lies in its range.
+pub(crate) fn within<T: PartialOrd + Debug>(
+    what: &'static str,
+    value: T,
+    range: RangeInclusive<T>,
+) -> Result<()> {
+    if range.contains(&value) {
+        return Ok(());
+    }
+    let range = format!("one from {:?} to {:?}", range.start(), range.end());
+    Err(Error::Setting { what, value: format!("{value:?}"), range })
 }

@@ -7,7 +7,7 @@
 //! use oddroad::{Detector, Device, Settings};
 //!
 //! let device = Device::auto()?;
-//! let detector = Detector::train(&device, &ImageFiles::find(["known/"])?, &Settings::DEFAULT)?;
+//! let detector = Detector::train(&device, &ImageFiles::find(["known/"])?, &Settings::default())?;
 //! detector.save("known.safetensors")?;
 //!
 //! let frames = ImageFiles::find(["new/"])?;
@@ -19,8 +19,9 @@
 //! # Ok::<(), oddroad::Error>(())
 //! ```
 //!
-//! To build a network of your own, start from [`graph`] and [`nn`]. [`stats`] has calibration and
-//! the metrics, and [`gpu`] and [`cpu`] are the two executors behind a [`Device`].
+//! To build a network of your own, start from [`graph`] and [`nn`], and join it to the other
+//! stages with [`pipeline`]. [`stats`] has PCA, the one-class SVM, calibration and the metrics.
+//! [`gpu`] and [`cpu`] are the two executors behind a [`Device`].
 
 pub mod bench;
 pub mod check;
@@ -34,11 +35,13 @@ pub mod gpu;
 pub mod graph;
 pub mod models;
 pub mod nn;
+pub mod pipeline;
 pub mod stats;
 
 pub use detector::{
-    Detector, Evaluation, Event, FORMAT_VERSION, Figures, Method, Progress, Provenance, Score,
-    Scoring, Settings, Summary, Training,
+    Detector, Evaluation, Event, FORMAT_VERSION, Figures, Method, Progress, Provenance, ScorerName,
+    Settings, Summary, Training,
 };
 pub use device::{Device, Program};
 pub use error::{Error, Result};
+pub use pipeline::{Score, Scoring};

@@ -6,10 +6,14 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use approx::assert_relative_eq;
 use image::DynamicImage;
+use ndarray::Axis;
 use oddroad::data::{Format, Frames, Output, Size, read_idx_images, read_idx_labels};
 use oddroad::demo::{Condition, draw_scene};
-use oddroad::models::ganomaly::{Architecture, LossWeights, Scorer};
-use oddroad::{Detector, Device, Error, Event, Result, Settings, Training};
+use oddroad::graph::{Loss, Mean, Tensor};
+use oddroad::models::ganomaly::{Architecture, LossWeights};
+use oddroad::pipeline::{Pipeline, Scorer, Signals};
+use oddroad::stats::{Neighbours, OneClassSvm};
+use oddroad::{Detector, Device, Error, Event, Method, Result, ScorerName, Settings, Training};
 use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 
@@ -18,7 +22,7 @@ const TINY: Settings = Settings {
     architecture: Architecture { latent: 6, base_width: 4, max_width: 8 },
     epochs: 3,
     batch: 8,
-    ..Settings::DEFAULT
+    ..Settings::new(Method::Ganomaly)
 };
 
 fn scenes(condition: Condition, seed: u64, count: usize) -> Vec<DynamicImage> {
@@ -66,17 +70,127 @@ fn a_stream_that_ends_early_leaves_nothing_behind() {
 
 #[test]
 fn a_saved_detector_scores_as_it_did() {
-    let (mut detector, frames) = (trained(&TINY), scenes(Condition::Snow, 1, 4));
-    let folder = tempfile::tempdir().unwrap();
-    detector.save(folder.path().join("model")).unwrap();
-    let mut loaded = Detector::load(folder.path().join("model")).unwrap();
-    assert_eq!(loaded.settings(), &TINY);
-    for scorer in Scorer::ALL {
-        detector.set_scorer(scorer);
-        loaded.set_scorer(scorer);
-        assert_eq!(scores(&loaded, &frames), scores(&detector, &frames));
-        assert_eq!(loaded.calibration(), detector.calibration());
+    let convae = Settings { format: TINY.format, epochs: 1, ..Settings::default() };
+    let without_pca = Settings { components: 0, scorer: ScorerName::Knn, ..convae };
+    let (folder, frames) = (tempfile::tempdir().unwrap(), scenes(Condition::Snow, 1, 4));
+    for (settings, scorers) in [(TINY, 4), (convae, 5), (without_pca, 2)] {
+        let mut detector = trained(&settings);
+        detector.save(folder.path().join("model")).unwrap();
+        let mut loaded = Detector::load(folder.path().join("model")).unwrap();
+        assert_eq!((loaded.settings(), loaded.summary().scorers.len()), (&settings, scorers));
+        for scorer in detector.summary().scorers {
+            detector.set_scorer(scorer).unwrap();
+            loaded.set_scorer(scorer).unwrap();
+            assert_eq!(scores(&loaded, &frames), scores(&detector, &frames));
+            assert_eq!(loaded.calibration(), detector.calibration());
+        }
     }
+}
+
+/// The one graph from bytes to score gives what the stages give one after another.
+#[test]
+fn each_scorer_follows_its_formula() {
+    let settings = Settings {
+        format: TINY.format,
+        epochs: 2,
+        components: 4,
+        neighbours: 3,
+        ..Settings::default()
+    };
+    let (known, held_out) = (scenes(Condition::Clear, 0, 40), scenes(Condition::Clear, 1, 19));
+    let mut detector =
+        Training::new(&Device::Cpu, &settings).calibrate_on(&held_out).run(&known).unwrap();
+    let new = [scenes(Condition::Clear, 2, 3), scenes(Condition::Roadworks, 3, 3)].concat();
+
+    let (cpu, pipeline) = (&Device::Cpu, detector.pipeline());
+    let pca = pipeline.projection.unwrap();
+    let features =
+        Pipeline { projection: None, ..pipeline }.points(cpu, &new).unwrap() - pca.mean();
+    let (bank, points) =
+        (pipeline.points(cpu, &known).unwrap(), features.dot(&pca.components().t()));
+    let svm = OneClassSvm::fit(bank.view(), 0.05, None).unwrap();
+    let expected = [
+        (ScorerName::Svm, svm.score(cpu, points.view()).unwrap()),
+        (
+            ScorerName::Knn,
+            Neighbours::fit(bank.view(), 3).unwrap().score(cpu, points.view()).unwrap(),
+        ),
+        (ScorerName::Hotelling, (points.pow2() / pca.variances()).sum_axis(Axis(1))),
+        (
+            ScorerName::Residual,
+            (&features - points.dot(&pca.components())).pow2().sum_axis(Axis(1)),
+        ),
+    ];
+    for (scorer, expected) in expected {
+        detector.set_scorer(scorer).unwrap();
+        let epsilon = 1e-3 * expected.abs().mean().unwrap();
+        approx::assert_abs_diff_eq!(
+            &scores(&detector, &new)[..],
+            &expected.to_vec()[..],
+            epsilon = epsilon
+        );
+    }
+}
+
+/// The mean square of the frame itself, which looks at no stage.
+struct Brightness;
+
+impl Scorer for Brightness {
+    fn trace_scores<'t>(&self, signals: Signals<'t>) -> Tensor<'t> {
+        signals.frames.loss(Loss::Product, signals.frames, Mean::OfEachFrame)
+    }
+}
+
+struct NotOneEach;
+
+impl Scorer for NotOneEach {
+    fn trace_scores<'t>(&self, signals: Signals<'t>) -> Tensor<'t> {
+        signals.features
+    }
+}
+
+#[test]
+fn a_scorer_of_ones_own_is_calibrated_like_any_other() {
+    let detector = trained(&Settings { format: TINY.format, epochs: 1, ..Settings::default() });
+    let (cpu, pipeline, held_out) =
+        (&Device::Cpu, detector.pipeline(), scenes(Condition::Clear, 1, 19));
+    let calibration = pipeline.calibrate(cpu, &Brightness, &held_out).unwrap();
+    let mut scoring = pipeline.scoring(cpu, &Brightness, &calibration, 0.05, 1).unwrap();
+    for (condition, novel) in [(Condition::Snow, true), (Condition::Night, false)] {
+        assert_eq!(scoring.score(&scenes(condition, 2, 1)[0]).unwrap().novel, novel);
+    }
+    assert!(pipeline.scoring(cpu, &Brightness, &calibration, 0.01, 1).is_err());
+    assert!(pipeline.calibrate(cpu, &NotOneEach, &held_out).is_err());
+}
+
+#[test]
+fn past_the_memory_budget_the_stages_take_a_sample_and_say_so() {
+    // A frame has 460,800 features, so the budget without PCA holds 68.
+    let format = Format { size: Size::new(1280, 720), grey: true };
+    let settings = Settings {
+        format,
+        epochs: 1,
+        batch: 1,
+        components: 0,
+        scorer: ScorerName::Knn,
+        false_alarm_rate: 0.5,
+        ..Settings::default()
+    };
+    let (known, held_out) = (scenes(Condition::Clear, 0, 70), scenes(Condition::Clear, 1, 1));
+    let training = |settings| Training::new(&Device::Cpu, &settings).calibrate_on(&held_out);
+    let start = training(settings).run(&&known[..1]).unwrap();
+
+    let mut sample = None;
+    let record = |event| {
+        if let Event::Fitting { frames, of } = event {
+            sample = Some((frames, of));
+        }
+        Ok(())
+    };
+    let refit =
+        Training::new(&Device::Cpu, &Settings { epochs: 0, ..settings }).calibrate_on(&held_out);
+    let detector = refit.start_from(&start).observe(record).run(&known).unwrap();
+    assert_eq!((sample, detector.summary().provenance.fitted_frames), (Some((68, 70)), 68));
 }
 
 #[test]
@@ -169,7 +283,7 @@ fn a_discriminator_that_has_won_is_drawn_again() {
     let (mut losses, mut redraws) = (Vec::new(), Vec::new());
     let record = |event| {
         match event {
-            Event::Step(progress) => losses.push(progress.losses.discriminator),
+            Event::Step(progress) => losses.push(progress.losses[1].1),
             Event::CriticRedrawn => redraws.push(losses.len() - 1),
             _ => {}
         }

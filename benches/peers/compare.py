@@ -7,17 +7,13 @@ PyTorch is used if this Python can import it. Burn is used if `burn-peer` is on 
 
 import argparse
 import importlib.util
-import json
 import os
 import shutil
-import subprocess
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
 
-HERE = Path(__file__).resolve().parent
+from running import HERE, built, measure, output_of
 
 
 @dataclass(frozen=True)
@@ -28,25 +24,8 @@ class Match:
     command: list[str]
     device: str
     workload: str
-
-
-def output_of(command: list[str], environment: dict[str, str] | None = None) -> str:
-    done = subprocess.run(command, capture_output=True, text=True, env=environment, check=False)
-    if done.returncode:
-        sys.exit(f"{' '.join(command)} failed:\n{done.stderr[-2000:]}")
-    return done.stdout
-
-
-def measure(command: list[str], environment: dict[str, str] | None = None) -> dict[str, Any]:
-    result: dict[str, Any] = json.loads(output_of(command, environment).splitlines()[-1])
-    return result
-
-
-def built_oddroad() -> str:
-    manifest = str(HERE.parents[1] / "Cargo.toml")
-    build = ["cargo", "build", "--release", "--message-format=json", "--manifest-path", manifest]
-    messages = map(json.loads, output_of(build).splitlines())
-    return next(str(message["executable"]) for message in messages if message.get("executable"))
+    size: str
+    batch: str
 
 
 def pytorch_matches(size: str, batch: str, has_gpu: bool) -> Iterator[Match]:
@@ -57,12 +36,17 @@ def pytorch_matches(size: str, batch: str, has_gpu: bool) -> Iterator[Match]:
     cuda = "import torch; print(torch.cuda.is_available())"
     if has_gpu and output_of([sys.executable, "-c", cuda]).strip() == "True":
         setups += [("cuda", "eager"), ("cuda", "graph")]
-    for workload in ("train", "score"):
+    workloads = [
+        ("ganomaly-train", size, batch),
+        ("ganomaly-score", size, batch),
+        ("convae-train", "640x400", "8"),
+    ]
+    for workload, size, batch in workloads:
         for device, mode in setups:
             options = ["--size", size, "--batch", batch, "--device", device, "--mode", mode]
             command = [sys.executable, str(HERE / "torch_peer.py"), workload, *options]
             ours = "cpu" if device == "cpu" else "gpu"
-            yield Match(f"{device}, {mode}", command, ours, f"ganomaly-{workload}")
+            yield Match(f"{device}, {mode}", command, ours, workload, size, batch)
 
 
 def burn_matches(size: str, batch: str, has_adapter: bool) -> Iterator[Match]:
@@ -70,17 +54,19 @@ def burn_matches(size: str, batch: str, has_adapter: bool) -> Iterator[Match]:
     if program is None or not has_adapter:
         print("Burn is not installed, or there is no adapter", file=sys.stderr)
         return
-    yield Match("same adapter", [program, size, batch], "gpu", "ganomaly-train")
+    yield Match("same adapter", [program, size, batch], "gpu", "ganomaly-train", size, batch)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--size", default="32", help="the frames' side, a power of two")
-    parser.add_argument("--batch", default="64")
+    parser.add_argument(
+        "--size", default="32", help="the side of GANomaly's frames, a power of two"
+    )
+    parser.add_argument("--batch", default="64", help="GANomaly's batch")
     parser.add_argument("--oddroad", help="a built binary; without it, cargo builds one")
     args = parser.parse_args()
 
-    oddroad = args.oddroad or built_oddroad()
+    oddroad = args.oddroad or built("bin", "oddroad")
     best = output_of([oddroad, "devices"]).splitlines()[0]
     has_adapter = best.startswith("0")
     software = "software]" in best
@@ -92,18 +78,19 @@ def main() -> None:
     if not matches:
         sys.exit("there is no peer to compare with")
 
-    print(f"{args.size}x{args.size}, batch {args.batch}. Adapter {' '.join(best.split())}")
+    print(f"Adapter {' '.join(best.split())}")
     print("| Workload | Device | oddroad, ms | Peer | Peer, ms | Peer / oddroad |")
     print("|---|---|---|---|---|---|")
     for match in matches:
-        shape = ["--size", args.size, "--batch", args.batch]
+        shape = ["--size", match.size, "--batch", match.batch]
         ours = measure(
             [oddroad, "bench", match.workload, *shape, "--device", match.device, "--json"]
         )
         theirs = measure(match.command, environment)
         our_ms, their_ms = ours["median_ms"], theirs["median_ms"]
         print(
-            f"| {match.workload} | {match.device} | {our_ms:.1f} | {theirs['peer']}, {match.peer} "
+            f"| {match.workload}, {ours['size']}, batch {match.batch} "
+            f"| {match.device} | {our_ms:.1f} | {theirs['peer']}, {match.peer} "
             f"| {their_ms:.1f} | {their_ms / our_ms:.2f} |",
             flush=True,
         )

@@ -4,16 +4,10 @@
 var<storage, read> gradients: array<vec4u>;
 var<storage, read_write> non_finite: vec4f;
 
-alias Partial = vec4f;
-
 const EXPONENT = vec4u(0x7f800000u);
 
 fn term(index: u32, column: u32) -> Partial {
     return vec4f((gradients[index] & EXPONENT) == EXPONENT);
-}
-
-fn merge(a: Partial, b: Partial) -> Partial {
-    return a + b;
 }
 
 fn finish(segment: u32, column: u32, total: Partial) {

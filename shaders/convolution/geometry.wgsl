@@ -9,12 +9,6 @@
 const PATCH_QUADS = KERNEL.y * KERNEL.x * INPUT_QUADS;
 const NO_FRAME = vec2u(1u);
 
-// The (x, y, frame) of a pixel that is numbered through frames of this size.
-fn locate(pixel: u32, size: vec2u) -> vec3u {
-    let row = pixel / size.x;
-    return vec3u(pixel % size.x, row % size.y, row / size.y);
-}
-
 fn place_in(size: vec2u, quads: u32, frame: u32, at: vec2i, quad: u32) -> Place {
     let pixel = (i32(frame * size.y) + at.y) * i32(size.x) + at.x;
     return Place(pixel * i32(quads) + i32(quad), at);

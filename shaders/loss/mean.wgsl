@@ -5,15 +5,9 @@ var<storage, read> prediction: array<vec4f>;
 var<storage, read> truth: array<vec4f>;
 var<storage, read_write> means: array<vec4f>;
 
-alias Partial = vec4f;
-
 fn term(index: u32, column: u32) -> Partial {
     let costs = cost(prediction[index], truth[index]);
     return select(vec4f(), costs, real_lanes(BASE + index, CHANNELS));
-}
-
-fn merge(a: Partial, b: Partial) -> Partial {
-    return a + b;
 }
 
 fn finish(segment: u32, column: u32, total: Partial) {

@@ -16,12 +16,12 @@ Example:
 pub struct Bench {
     /// What to time [default: everything]
     workload: Option<Workload>,
-    /// The frames' size
-    #[arg(long, value_name = "WxH", default_value = "32x32")]
-    size: Size,
-    /// Frames in a run
-    #[arg(long, value_name = "N", default_value_t = 64)]
-    batch: usize,
+    /// The frames' size [default: 32x32 for ganomaly, 640x400 for convae]
+    #[arg(long, value_name = "WxH")]
+    size: Option<Size>,
+    /// Frames in a run [default: 64 for ganomaly, 8 for convae]
+    #[arg(long, value_name = "N")]
+    batch: Option<usize>,
     /// Print a JSON line for each workload
     #[arg(long)]
     json: bool,
@@ -33,12 +33,14 @@ impl Bench {
     pub fn run(self, console: &Console) -> Result<()> {
         let device = self.device.open(console)?;
         for workload in self.workload.map_or(Workload::ALL.to_vec(), |workload| vec![workload]) {
-            let measurement = measure(&device, workload, self.size, self.batch)?;
+            let (size, batch) = workload.usual_shape();
+            let (size, batch) = (self.size.unwrap_or(size), self.batch.unwrap_or(batch));
+            let measurement = measure(&device, workload, size, batch)?;
             if self.json {
                 console.print_json(&measurement)?;
                 continue;
             }
-            let Measurement { size, batch, median_ms, gflops, peak_bytes, .. } = measurement;
+            let Measurement { median_ms, gflops, peak_bytes, .. } = measurement;
             let mebibytes = peak_bytes.div_ceil(1 << 20);
             console.print(format_args!(
                 "{workload} at {size}, batch {batch}: {median_ms:.2} ms, {gflops:.1} GFLOP/s, {mebibytes} MiB"

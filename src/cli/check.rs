@@ -23,18 +23,19 @@ impl Check {
         if matches!(device, Device::Cpu) {
             console.note("no GPU is being checked; --device gpu checks the best adapter");
         }
-        console.print(format_args!(
-            "{:32} {:22} {:>8} {:>6}",
-            "network", "quantity", "error", "limit"
-        ))?;
         let mut failures = 0;
         for settings in networks() {
+            console.print(format_args!(
+                "{}, batch {}",
+                settings.describe_network(),
+                settings.batch
+            ))?;
             for comparison in compare(&device, &settings)? {
                 failures += usize::from(!comparison.passed());
                 let verdict = if comparison.passed() { "ok" } else { "FAILED" };
-                let Comparison { network, quantity, error, limit } = comparison;
+                let Comparison { quantity, error, limit } = comparison;
                 console.print(format_args!(
-                    "{network:32} {quantity:22} {error:8.1e} {limit:6.0e}  {verdict}"
+                    "  {quantity:22} error {error:7.1e}, limit {limit:.0e}  {verdict}"
                 ))?;
             }
         }

@@ -46,7 +46,7 @@ impl Eval {
             Ok(())
         })?;
         each_score(console, &bar, &mut scoring, &novel, |index, score| {
-            novel_scores.push((novel.kind(index), score));
+            novel_scores.push((novel.class(index), score));
             Ok(())
         })?;
         drop(bar);

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use oddroad::{Detector, Result, Summary};
+use oddroad::{Detector, Method, Result, Summary};
 
 use super::Console;
 
@@ -26,27 +26,52 @@ impl Info {
         if self.json {
             return console.print_json(&summary);
         }
-        let Summary { format_version, settings, provenance, parameters, .. } = summary;
-        let architecture = settings.architecture;
-        let rows = [
-            ("method", settings.method.to_string()),
-            ("frames", settings.format.to_string()),
-            ("parameters", parameters.to_string()),
-            ("latent size", architecture.latent.to_string()),
-            ("base width", architecture.base_width.to_string()),
-            ("loss weights", settings.loss_weights.to_string()),
-            ("learning rate", settings.learning_rate.to_string()),
-            ("seed", settings.seed.to_string()),
-            ("batch", settings.batch.to_string()),
-            ("epochs", format!("{} ({} steps)", settings.epochs, provenance.steps)),
-            ("fitted on", format!("{} frames", provenance.fitted_frames)),
-            ("calibrated on", format!("{} frames", summary.calibration_frames)),
-            ("scorer", settings.scorer.to_string()),
-            ("false-alarm rate", settings.false_alarm_rate.to_string()),
-            ("novel above", summary.threshold.to_string()),
-            ("trained with", format!("oddroad {} on {}", provenance.version, provenance.device)),
-            ("format version", format_version.to_string()),
-        ];
-        rows.iter().try_for_each(|(name, value)| console.print(format_args!("{name:17} {value}")))
+        rows(&summary)
+            .try_for_each(|(name, value)| console.print(format_args!("{name:17} {value}")))
     }
+}
+
+fn rows(summary: &Summary) -> impl Iterator<Item = (&'static str, String)> {
+    let Summary { settings, provenance, .. } = summary;
+    let scorers: Vec<_> = summary.scorers.iter().map(ToString::to_string).collect();
+    let svm = summary.support_vectors.zip(summary.fitted_gamma);
+    let rows = [
+        ("method", Some(settings.describe_network())),
+        ("classes", Some(provenance.classes.join(", ")).filter(|classes| !classes.is_empty())),
+        ("parameters", Some(summary.parameters.to_string())),
+        (
+            "loss weights",
+            (settings.method == Method::Ganomaly).then(|| settings.loss_weights.to_string()),
+        ),
+        ("learning rate", Some(settings.learning_rate.to_string())),
+        ("seed", Some(settings.seed.to_string())),
+        ("batch", Some(settings.batch.to_string())),
+        ("epochs", Some(format!("{} ({} steps in all)", settings.epochs, provenance.steps))),
+        ("fitted on", Some(format!("{} frames", provenance.fitted_frames))),
+        ("features", Some(summary.features.to_string())),
+        ("PCA", describe_pca(summary)),
+        (
+            "SVM",
+            svm.map(|(count, gamma)| {
+                format!("nu {}, gamma {gamma}, {count} support vectors", settings.nu)
+            }),
+        ),
+        ("scorer", Some(format!("{} (of {})", settings.scorer, scorers.join(", ")))),
+        ("calibrated on", Some(format!("{} frames", summary.calibration_frames))),
+        ("false-alarm rate", Some(settings.false_alarm_rate.to_string())),
+        ("novel above", Some(summary.threshold.to_string())),
+        ("trained with", Some(format!("oddroad {} on {}", provenance.version, provenance.device))),
+        ("format version", Some(summary.format_version.to_string())),
+    ];
+    rows.into_iter().filter_map(|(name, value)| Some((name, value?)))
+}
+
+pub fn describe_pca(
+    Summary { explained_variance: shares, settings, .. }: &Summary,
+) -> Option<String> {
+    let (kept, asked) = (shares.len(), settings.components);
+    let short =
+        if kept < asked { format!(" (the frames do not span {asked})") } else { String::new() };
+    let percent = 100.0 * shares.iter().sum::<f32>();
+    (kept > 0).then(|| format!("{kept} components{short} explain {percent:.1}% of the variance"))
 }

@@ -10,6 +10,7 @@ mod info;
 mod options;
 mod progress;
 mod score;
+mod settings;
 mod train;
 
 use std::io::ErrorKind;
@@ -33,7 +34,7 @@ Exit codes: 0 done, 1 failed, 2 wrong usage, 3 done but some inputs could not be
 )]
 enum Command {
     Demo(demo::Demo),
-    Train(train::Train),
+    Train(Box<train::Train>),
     Score(score::Score),
     Eval(eval::Eval),
     Info(info::Info),

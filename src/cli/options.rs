@@ -3,8 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use oddroad::models::ganomaly::Scorer;
-use oddroad::{Detector, Device, Result};
+use oddroad::{Detector, Device, Result, ScorerName};
 
 use super::Console;
 
@@ -28,15 +27,15 @@ pub struct ModelOptions {
     /// A file that `oddroad train` wrote
     pub model: PathBuf,
     /// Measure novelty by another scorer than the model's own
-    #[arg(long)]
-    scorer: Option<Scorer>,
+    #[arg(long, value_name = "NAME")]
+    scorer: Option<ScorerName>,
 }
 
 impl ModelOptions {
     pub fn load(&self) -> Result<Detector> {
         let mut detector = Detector::load(&self.model)?;
         if let Some(scorer) = self.scorer {
-            detector.set_scorer(scorer);
+            detector.set_scorer(scorer)?;
         }
         Ok(detector)
     }

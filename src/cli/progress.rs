@@ -15,10 +15,18 @@ pub fn observer(console: &Console) -> impl FnMut(Event) -> Result<()> {
     move |event| {
         match event {
             Event::Step(progress) => {
-                display.get_or_insert_with(|| Display::new(console, progress)).show(progress);
+                display.get_or_insert_with(|| Display::new(console, progress.steps)).show(progress);
             }
             Event::Unreadable(error) => console.unreadable(&error),
             Event::CriticRedrawn => console.note("the discriminator won outright and starts again"),
+            Event::Fitting { frames, of } => {
+                display = None;
+                let sample = if frames < of { format!(", a sample of the {of} that fits in memory") } else { String::new() };
+                console.note(format_args!("fitting on the features of {frames} frames{sample}"));
+            }
+            Event::AlreadyFitted(frames) => console.note(format_args!(
+                "the starting weights were fitted on {frames} of the held-out frames, which are left out"
+            )),
             Event::Calibrating(frames) => {
                 display = None;
                 console.note(format_args!("calibrating on {frames} held-out frames"));
@@ -38,24 +46,22 @@ struct Display<'c> {
 }
 
 impl<'c> Display<'c> {
-    fn new(console: &'c Console, progress: Progress) -> Self {
+    fn new(console: &'c Console, steps: usize) -> Self {
         let now = Instant::now();
-        Self { console, bar: console.bar(progress.steps), first_step: now, last_line: now }
+        Self { console, bar: console.bar(steps), first_step: now, last_line: now }
     }
 
     fn show(&mut self, Progress { step, steps, epoch_steps, losses }: Progress) {
         let epoch = format!("epoch {}/{}", step.div_ceil(epoch_steps), steps / epoch_steps);
-        let totals =
-            format!("generator {:.3}, discriminator {:.3}", losses.generator, losses.discriminator);
-        self.bar.set_message(format!("{epoch}: {totals}"));
+        let losses: Vec<_> =
+            losses.iter().map(|(name, loss)| format!("{name} {loss:.4}")).collect();
+        let losses = losses.join(", ");
+        self.bar.set_message(format!("{epoch}: {losses}"));
         self.bar.set_position(step as u64);
 
         let silent = self.bar.is_hidden() && self.last_line.elapsed() > LONGEST_SILENCE;
         if step.is_multiple_of(epoch_steps) || silent {
-            let mut line = format!(
-                "{epoch}, step {step}/{steps}: {totals} (pixels {:.4}, latent {:.4}, features {:.4})",
-                losses.contextual, losses.encoder, losses.adversarial,
-            );
+            let mut line = format!("{epoch}, step {step}/{steps}: {losses}");
             if 1 < step && step < steps {
                 let left =
                     self.first_step.elapsed().mul_f64((steps - step) as f64 / (step - 1) as f64);

@@ -1,45 +1,13 @@
 //! BatchNorm (Ioffe and Szegedy 2015): `y = scale * (x - mean) / sqrt(variance + epsilon) + shift`.
 
-use std::ops::Range;
-
 use ndarray::azip;
-use rayon::prelude::*;
 
-use super::{CHUNK, Real};
-
-/// The pixels that one thread sums before the total goes on in `f64`.
-const BLOCK: usize = 128;
-
-/// Sums over the pixels of a tensor of `size` values. `add` adds one pixel, given where it lies.
-fn channel_sums<T: Real>(size: usize, sums: &mut [T], add: impl Fn(Range<usize>, &mut [T]) + Sync) {
-    let channels = sums.len();
-    let block_sums = |block: usize| {
-        let mut sums = vec![T::zero(); channels];
-        for pixel in block * BLOCK..((block + 1) * BLOCK).min(size / channels) {
-            add(pixel * channels..(pixel + 1) * channels, &mut sums);
-        }
-        sums
-    };
-    let blocks = 0..(size / channels).div_ceil(BLOCK);
-    let blocks: Vec<_> = blocks.into_par_iter().map(block_sums).collect();
-    for (channel, sum) in sums.iter_mut().enumerate() {
-        *sum = T::of(blocks.iter().map(|block| block[channel].wide()).sum());
-    }
-}
-
-/// Writes each pixel of `output`, given where it lies.
-fn for_each_pixel<T: Real>(
-    output: &mut [T],
-    channels: usize,
-    write: impl Fn(Range<usize>, &mut [T]) + Sync,
-) {
-    let pixels = output.par_chunks_mut(channels).enumerate().with_min_len(CHUNK.div_ceil(channels));
-    pixels.for_each(|(pixel, output)| write(pixel * channels..(pixel + 1) * channels, output));
-}
+use super::Real;
+use super::channels::{self, channel_sums, for_each_pixel};
 
 pub fn moments<T: Real>(x: &[T], mean: &mut [T], variance: &mut [T]) {
     let pixels = T::of((x.len() / mean.len()) as f64);
-    channel_sums(x.len(), mean, |at, sums| azip!((sum in sums, &x in &x[at]) *sum += x));
+    channels::sum(x, mean);
     mean.iter_mut().for_each(|sum| *sum /= pixels);
     channel_sums(x.len(), variance, |at, sums| {
         azip!((sum in sums, &x in &x[at], &mean in &*mean) *sum += (x - mean) * (x - mean));
@@ -69,7 +37,7 @@ impl<'a, T: Real> Norm<'a, T> {
     }
 
     pub fn sums(&self, dy: &[T], x: &[T], dscale: &mut [T], dshift: &mut [T]) {
-        channel_sums(dy.len(), dshift, |at, sums| azip!((sum in sums, &dy in &dy[at]) *sum += dy));
+        channels::sum(dy, dshift);
         channel_sums(dy.len(), dscale, |at, sums| {
             azip!((sum in sums, &dy in &dy[at.clone()], &x in &x[at], &mean in self.mean) {
                 *sum += dy * (x - mean);

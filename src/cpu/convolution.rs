@@ -123,7 +123,17 @@ impl Patches<'_> {
         }
     }
 
-    fn unfold<'b, T: Real>(&self, x: &[T], buffer: &'b mut Vec<T>) -> MatRef<'b, T> {
+    fn unfold<'b, T: Real>(&self, x: &'b [T], buffer: &'b mut Vec<T>) -> MatRef<'b, T> {
+        if self.convolution.is_product() {
+            let first = self.taps.start * self.patch_size() / self.taps.len();
+            let frames = matrix(x, self.convolution.input.frame_size());
+            return frames.submatrix(
+                self.pixels.start,
+                first,
+                self.pixels.len(),
+                self.patch_size(),
+            );
+        }
         buffer.clear();
         self.for_each_run(|run, from| {
             buffer.resize(run.start, T::zero());

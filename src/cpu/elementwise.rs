@@ -34,6 +34,7 @@ pub fn activate<T: Real>(activation: Activation, x: &[T], y: &mut [T]) {
         }
         Activation::Tanh => map(x, y, T::tanh),
         Activation::Sigmoid => map(x, y, sigmoid),
+        Activation::Exp => map(x, y, T::exp),
     }
 }
 
@@ -46,5 +47,6 @@ pub fn activation_gradient<T: Real>(activation: Activation, dy: &[T], y: &[T], d
         }
         Activation::Tanh => zip(dy, y, dx, |dy, y| dy * (T::one() - y * y)),
         Activation::Sigmoid => zip(dy, y, dx, |dy, y| dy * y * (T::one() - y)),
+        Activation::Exp => zip(dy, y, dx, |dy, y| dy * y),
     }
 }

@@ -4,9 +4,12 @@
 //! Work is divided by the shapes alone, so results do not depend on the number of threads.
 
 mod batch_norm;
+mod channels;
 mod convolution;
 mod elementwise;
 mod loss;
+mod nearest;
+mod pool;
 mod update;
 
 use std::collections::HashMap;
@@ -68,6 +71,9 @@ impl<T: Real> Program<T> {
             spent: spent_after_each_node(graph),
             spare: HashMap::new(),
         };
+        for (value, floats) in &graph.data {
+            program.values[value.0] = floats.iter().map(|&x| T::of(x.into())).collect();
+        }
         for variable in graph.variables() {
             program.write(variable, variables[variable].mapv(|x| T::of(x.into())).view())?;
         }
@@ -165,12 +171,17 @@ fn evaluate<T: Real>(graph: &Graph, node: &Node, inputs: &[&[T]], outputs: &mut 
         (Op::Fill(value), [], [y]) => y.fill(T::of(value)),
         (Op::Scale(factor), [x], [y]) => elementwise::map(x, y, |x| T::of(factor) * x),
         (Op::Add, [a, b], [y]) => elementwise::zip(a, b, y, |a, b| a + b),
+        (Op::AddBias, [x, bias], [y]) => channels::add_bias(x, bias, y),
+        (Op::BiasGradient, [dy], [dbias]) => channels::sum(dy, dbias),
         (Op::Activate(activation), [x], [y]) => elementwise::activate(activation, x, y),
         (Op::ActivationGradient(activation), [dy, y], [dx]) => {
             elementwise::activation_gradient(activation, dy, y, dx);
         }
         (Op::Convolve(convolution, pass), [a, b], [c]) => {
             convolution::convolve(&convolution, pass, a, b, c);
+        }
+        (Op::Pool(windows, direction), [values, guide], [result]) => {
+            pool::pool(&windows, direction, values, guide, result);
         }
         (Op::Moments, [x], [mean, variance]) => batch_norm::moments(x, mean, variance),
         (Op::Normalize { epsilon, .. }, [x, mean, variance, scale, shift], [y]) => {
@@ -194,6 +205,9 @@ fn evaluate<T: Real>(graph: &Graph, node: &Node, inputs: &[&[T]], outputs: &mut 
         }
         (Op::LossGradient(loss), [dmeans, prediction, target], [dprediction]) => {
             loss::gradient(loss, dmeans, prediction, target, dprediction);
+        }
+        (Op::Nearest(neighbours), [squares], [means]) => {
+            nearest::mean_distance(neighbours, squares, means);
         }
         (Op::CountNonFinite, gradients, [count]) => count[0] = update::count_non_finite(gradients),
         _ => unreachable!("{node:?} has the wrong number of inputs or outputs"),

@@ -31,6 +31,10 @@ impl<'a> Prepared<'a> {
         Self { frames, format, kept: vec![OnceLock::new(); kept] }
     }
 
+    pub fn count(&self) -> usize {
+        self.frames.count()
+    }
+
     fn read(&self, index: usize) -> Result<Vec<u8>> {
         let slot = self.kept.get(index);
         if let Some(bytes) = slot.and_then(OnceLock::get) {
@@ -81,6 +85,28 @@ pub(crate) struct Batch {
     pub frames: usize,
     /// Each index that was taken, in order, with the reason if its frame could not be read.
     pub tried: Vec<(usize, Option<Error>)>,
+}
+
+impl Batch {
+    /// The indices of its frames. The errors of the others go to `unreadable`.
+    pub fn readable(
+        &mut self,
+        mut unreadable: impl FnMut(Error) -> Result<()>,
+    ) -> Result<Vec<usize>> {
+        let mut indices = Vec::new();
+        for (index, error) in self.tried.drain(..) {
+            match error {
+                None => indices.push(index),
+                Some(error) => unreadable(error)?,
+            }
+        }
+        Ok(indices)
+    }
+
+    /// The CRC-32 of each frame, which knows it again under any name.
+    pub fn fingerprints(&self) -> impl Iterator<Item = u32> {
+        self.bytes.chunks((self.bytes.len() / self.frames.max(1)).max(1)).map(crc32fast::hash)
+    }
 }
 
 /// Runs `batches` on another thread while `consume` works through them.

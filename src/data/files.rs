@@ -59,15 +59,6 @@ impl ImageFiles {
         &self.paths
     }
 
-    /// The subfolder of its source that a frame lies in, if it came from one.
-    pub fn kind(&self, index: usize) -> Option<String> {
-        let inner = self.sources.iter().find_map(|it| self.paths[index].strip_prefix(it).ok())?;
-        match inner.parent()?.components().next()? {
-            Component::Normal(name) => Some(name.to_string_lossy().into_owned()),
-            _ => None,
-        }
-    }
-
     /// Drops each file that came earlier or is in `other`, under any name. Returns how many.
     pub fn remove_repeats(&mut self, other: &Self) -> usize {
         let identity = |path: &PathBuf| path.canonicalize().unwrap_or_else(|_| path.clone());
@@ -116,6 +107,15 @@ impl Frames for ImageFiles {
 
     fn frame(&self, index: usize) -> Result<Cow<'_, DynamicImage>> {
         read_image(&self.paths[index]).map(Cow::Owned)
+    }
+
+    /// The subfolder of its source that a frame lies in, if it came from one.
+    fn class(&self, index: usize) -> Option<String> {
+        let inner = self.sources.iter().find_map(|it| self.paths[index].strip_prefix(it).ok())?;
+        match inner.parent()?.components().next()? {
+            Component::Normal(name) => Some(name.to_string_lossy().into_owned()),
+            _ => None,
+        }
     }
 
     fn origin(&self) -> String {

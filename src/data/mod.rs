@@ -8,7 +8,6 @@ mod idx;
 mod output;
 
 use std::borrow::Cow;
-use std::ops::Range;
 
 pub(crate) use batches::{Batch, Prepared, with_batches};
 pub use decode::{MAX_PIXELS, read_image};
@@ -29,6 +28,11 @@ pub trait Frames: Sync {
 
     /// One of them, at any size and in any colour type.
     fn frame(&self, index: usize) -> Result<Cow<'_, DynamicImage>>;
+
+    /// The class or kind that one of them belongs to, where the set knows.
+    fn class(&self, _index: usize) -> Option<String> {
+        None
+    }
 
     /// What to call the whole set in a message.
     fn origin(&self) -> String {
@@ -53,11 +57,8 @@ pub(crate) struct Subset<'a> {
 }
 
 impl<'a> Subset<'a> {
-    /// The frames inside `runs`, and those outside.
-    pub fn split(whole: &'a dyn Frames, runs: &[Range<usize>]) -> [Self; 2] {
-        let inside = |index: &usize| runs.iter().any(|run| run.contains(index));
-        let parts: (Vec<_>, Vec<_>) = (0..whole.count()).partition(inside);
-        [parts.0, parts.1].map(|indices| Self { whole, indices })
+    pub fn new(whole: &'a dyn Frames, indices: Vec<usize>) -> Self {
+        Self { whole, indices }
     }
 }
 
@@ -68,6 +69,10 @@ impl Frames for Subset<'_> {
 
     fn frame(&self, index: usize) -> Result<Cow<'_, DynamicImage>> {
         self.whole.frame(self.indices[index])
+    }
+
+    fn class(&self, index: usize) -> Option<String> {
+        self.whole.class(self.indices[index])
     }
 
     fn origin(&self) -> String {

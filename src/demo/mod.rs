@@ -12,18 +12,18 @@ use rand_chacha::ChaCha8Rng;
 pub use scenes::{Condition, draw_scene};
 
 use crate::data::{Format, Output, Size};
-use crate::models::ganomaly::{Architecture, Scorer};
-use crate::{Detector, Device, Evaluation, Event, Result, Settings, Training};
+use crate::models::ganomaly::Architecture;
+use crate::{Detector, Device, Evaluation, Event, Method, Result, ScorerName, Settings, Training};
 
 /// A narrow GANomaly that trains in seconds on two cores.
 pub const SETTINGS: Settings = Settings {
     format: Format { size: Size::new(64, 32), grey: false },
     architecture: Architecture { latent: 32, base_width: 16, max_width: 64 },
-    scorer: Scorer::Reconstruction,
+    scorer: ScorerName::Reconstruction,
     epochs: 12,
     batch: 16,
     learning_rate: 1e-3,
-    ..Settings::DEFAULT
+    ..Settings::new(Method::Ganomaly)
 };
 
 const TRAINING_FRAMES: usize = 800;

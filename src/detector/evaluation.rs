@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::Score;
+use crate::pipeline::Score;
 use crate::stats::{Confusion, auroc, auroc_interval, average_precision};
 use crate::{Error, Result};
 

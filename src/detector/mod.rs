@@ -1,35 +1,42 @@
 //! A detector: trained on known frames, calibrated on held-out ones, and kept in one file.
 
 mod evaluation;
+mod events;
 mod file;
-mod scoring;
+mod held_out;
+mod network;
 mod settings;
+mod stages;
+mod steps;
 mod training;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 pub use evaluation::{Evaluation, Figures};
+pub use events::{Event, Progress};
 pub use file::FORMAT_VERSION;
-pub use scoring::{Score, Scoring};
+use image::DynamicImage;
+pub(crate) use network::Network;
 use serde::{Deserialize, Serialize};
-pub use settings::{Method, Settings};
-pub use training::{Event, Progress, Training};
+pub use settings::{Method, ScorerName, Settings};
+pub(crate) use stages::Stages;
+pub use training::Training;
 
 use crate::data::Frames;
-use crate::graph::Variables;
-use crate::models::ganomaly::{Ganomaly, Scorer};
+use crate::pipeline::{Extractor, Pipeline, Score, Scoring, batch_for};
 use crate::stats::Calibration;
-use crate::{Device, Result};
+use crate::{Device, Error, Result};
 
 /// A trained model with its calibration. It belongs to no device.
 #[derive(Clone, Debug)]
 pub struct Detector {
     settings: Settings,
     provenance: Provenance,
-    model: Ganomaly,
-    variables: Variables,
-    /// For every scorer, so that one can be swapped for another without training again.
-    calibrations: BTreeMap<Scorer, Calibration>,
+    stages: Stages,
+    /// For every scorer that the stages allow, so that one can be swapped for another.
+    calibrations: BTreeMap<ScorerName, Calibration>,
+    /// Of the frames that the network was fitted on, which a later run must not calibrate on.
+    fingerprints: BTreeSet<u32>,
 }
 
 /// How a detector came to be.
@@ -41,8 +48,10 @@ pub struct Provenance {
     pub device: String,
     /// The frames that it was fitted on.
     pub fitted_frames: usize,
-    /// The steps that it took.
+    /// The steps that its network has taken, those of any starting weights included.
     pub steps: usize,
+    /// The classes that a classifier learned.
+    pub classes: Vec<String>,
 }
 
 /// What `oddroad info` shows.
@@ -56,8 +65,18 @@ pub struct Summary {
     /// How it came to be.
     #[serde(flatten)]
     pub provenance: Provenance,
-    /// The number of learned values.
+    /// The number of learned values in the network.
     pub parameters: usize,
+    /// The length of a frame's features.
+    pub features: usize,
+    /// The share of the features' variance in each principal component that was kept.
+    pub explained_variance: Vec<f32>,
+    /// The SVM's support vectors, if it has an SVM.
+    pub support_vectors: Option<usize>,
+    /// The gamma that the SVM used, whether given or taken from the data.
+    pub fitted_gamma: Option<f32>,
+    /// The scorers that it can use without being fitted again.
+    pub scorers: Vec<ScorerName>,
     /// The held-out frames that it was calibrated on.
     pub calibration_frames: usize,
     /// The score above which a frame is novel.
@@ -67,8 +86,8 @@ pub struct Summary {
 impl Detector {
     /// Trains on known frames, and calibrates on a fifth of them that it holds out.
     ///
-    /// A frame that cannot be read is an error here. [`Training`] can skip those, report progress
-    /// and take separate frames for calibration.
+    /// A frame that cannot be read is an error here. [`Training`] can skip those, report progress,
+    /// start from trained weights and take separate frames for calibration.
     pub fn train(device: &Device, frames: &dyn Frames, settings: &Settings) -> Result<Self> {
         Training::new(device, settings).run(frames)
     }
@@ -77,22 +96,48 @@ impl Detector {
     ///
     /// The batch changes the speed and not the scores: take 1 for a live camera, and
     /// [`batch_for`](Self::batch_for) for a pile of frames.
-    pub fn scoring(&self, device: &Device, batch: usize) -> Result<Scoring<'_>> {
-        Scoring::new(self, device, batch)
+    pub fn scoring(&self, device: &Device, batch: usize) -> Result<Scoring> {
+        let (scorer, rate) =
+            (self.stages.scorer(self.settings.scorer), self.settings.false_alarm_rate);
+        self.pipeline().scoring(device, &scorer, self.calibration(), rate, batch)
     }
 
     /// A batch that scores this many frames quickly in bounded memory.
     pub fn batch_for(&self, frames: usize) -> usize {
-        scoring::batch_for(self.settings.format, frames)
+        batch_for(self.settings.format, frames)
     }
 
     /// The score of every frame, in order. A frame that cannot be read is an error here;
     /// [`Scoring::stream`] goes on past those.
     pub fn score(&self, device: &Device, frames: &dyn Frames) -> Result<Vec<Score>> {
-        let mut scores = Vec::with_capacity(frames.count());
-        let mut scoring = self.scoring(device, self.batch_for(frames.count()))?;
-        scoring.stream(frames, |_, score| score.map(|score| scores.push(score)))?;
-        Ok(scores)
+        self.scoring(device, self.batch_for(frames.count()))?.score_all(frames)
+    }
+
+    /// Each frame as the network redraws it, at the network's size. A classifier cannot.
+    pub fn reconstruct(&self, device: &Device, frames: &dyn Frames) -> Result<Vec<DynamicImage>> {
+        let (network, batch) = (&self.stages.network, self.batch_for(frames.count()));
+        let mut pass =
+            self.pipeline().run(device, batch, |it| network.redraw(it).into_iter().collect())?;
+        if pass.row_sizes().is_empty() {
+            return Err(Error::invalid(
+                "a classifier does not redraw frames",
+                "train an autoencoder",
+            ));
+        }
+        let [low, high] = network.pixel_range();
+        let byte = |&value: &f32| (255.0 * (f64::from(value) - low) / (high - low)).round() as u8;
+        let mut pictures = Vec::new();
+        pass.stream(frames, |_, rows| {
+            rows.map(|rows| {
+                pictures.push(network.format().picture(rows[0].iter().map(byte).collect()))
+            })
+        })?;
+        Ok(pictures)
+    }
+
+    /// Its network and its PCA, to look into or to put another scorer after.
+    pub fn pipeline(&self) -> Pipeline<'_> {
+        self.stages.pipeline()
     }
 
     /// What it was trained with.
@@ -100,9 +145,15 @@ impl Detector {
         &self.settings
     }
 
-    /// Measures novelty by another scorer from now on, with that scorer's own calibration.
-    pub fn set_scorer(&mut self, scorer: Scorer) {
+    /// Measures novelty by another of its scorers from now on, with that scorer's own calibration.
+    pub fn set_scorer(&mut self, scorer: ScorerName) -> Result<()> {
+        if !self.calibrations.contains_key(&scorer) {
+            let others = settings::one_of(self.calibrations.keys().copied());
+            let remedy = format!("use {others}, or fit it with `train --weights MODEL --epochs 0`");
+            return Err(Error::invalid(format!("this model has no {scorer} scorer"), remedy));
+        }
         self.settings.scorer = scorer;
+        Ok(())
     }
 
     /// The scores of the held-out frames.
@@ -110,15 +161,21 @@ impl Detector {
         &self.calibrations[&self.settings.scorer]
     }
 
-    /// Its settings, origin and threshold.
+    /// Its settings, origin, stages and threshold.
     pub fn summary(&self) -> Summary {
-        let parameters = self.variables.parameters("").into_iter();
+        let Stages { network, pca, svm, .. } = &self.stages;
+        let parameters = network.variables.parameters("").into_iter();
         let threshold = self.calibration().threshold(self.settings.false_alarm_rate);
         Summary {
             format_version: FORMAT_VERSION,
             settings: self.settings,
             provenance: self.provenance.clone(),
-            parameters: parameters.map(|parameter| self.variables[parameter].len()).sum(),
+            parameters: parameters.map(|parameter| network.variables[parameter].len()).sum(),
+            features: network.feature_count(),
+            explained_variance: pca.iter().flat_map(|pca| pca.explained_variance()).collect(),
+            support_vectors: svm.as_ref().map(|svm| svm.weights().len()),
+            fitted_gamma: svm.as_ref().map(|svm| svm.gamma()),
+            scorers: self.calibrations.keys().copied().collect(),
             calibration_frames: self.calibration().scores().len(),
             threshold: threshold.expect("training and loading require enough calibration frames"),
         }

@@ -1,24 +1,70 @@
 //! What a detector is trained with.
 
 use std::fmt;
-use std::ops::RangeInclusive;
 
 use serde::{Deserialize, Serialize};
 
 use crate::data::{Format, Size};
-use crate::graph::Variables;
-use crate::models::ganomaly::{Architecture, Ganomaly, LossWeights, Scorer};
+use crate::error::within;
+use crate::models::convae::Network;
+use crate::models::ganomaly::{Architecture, LossWeights};
+use crate::stats::{Neighbours, OneClassSvm, Pca};
 use crate::{Error, Result};
 
-/// The kind of detector.
+/// The kind of network that extracts the features.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[non_exhaustive]
 pub enum Method {
-    /// An adversarially trained autoencoder with a second encoder
+    /// A convolutional autoencoder
     #[default]
+    Convae,
+    /// A network that learns to tell the subfolders of the known frames apart
+    Classifier,
+    /// An adversarially trained autoencoder with a second encoder
     Ganomaly,
+}
+
+/// What a frame's novelty is measured by.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+#[non_exhaustive]
+pub enum ScorerName {
+    /// How far outside a one-class SVM's boundary the features lie
+    Svm,
+    /// The mean distance to the nearest known frames' features
+    Knn,
+    /// The squared principal components, each over its variance
+    Hotelling,
+    /// The squared length of what the principal components leave out
+    Residual,
+    /// The difference between the frame and its redrawing (convae, ganomaly)
+    Reconstruction,
+    /// The difference between the two encoders' latent vectors (ganomaly)
+    Latent,
+    /// The same, with the first encoder on both sides (ganomaly)
+    SameEncoder,
+    /// How unreal the discriminator finds the frame (ganomaly)
+    Discriminator,
+}
+
+impl ScorerName {
+    /// Those that work on any method's features.
+    pub const ON_FEATURES: [Self; 4] = [Self::Svm, Self::Knn, Self::Hotelling, Self::Residual];
+}
+
+impl Method {
+    /// The scorers that its network has of its own.
+    pub fn own_scorers(self) -> &'static [ScorerName] {
+        use ScorerName::{Discriminator, Latent, Reconstruction, SameEncoder};
+        match self {
+            Self::Convae => &[Reconstruction],
+            Self::Classifier => &[],
+            Self::Ganomaly => &[Reconstruction, Latent, SameEncoder, Discriminator],
+        }
+    }
 }
 
 impl fmt::Display for Method {
@@ -27,47 +73,87 @@ impl fmt::Display for Method {
     }
 }
 
+impl fmt::Display for ScorerName {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        self.serialize(formatter)
+    }
+}
+
 /// Everything that decides a model, besides its frames and its device.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Settings {
-    /// The kind of detector.
+    /// The kind of network.
     pub method: Method,
     /// The size and colour that frames are brought to.
     pub format: Format,
-    /// The sizes of the networks.
+    /// The layers of a ConvAE or a classifier.
+    pub network: Network,
+    /// The sizes of GANomaly's networks.
     pub architecture: Architecture,
-    /// The weights of the generator's losses.
+    /// The weights of GANomaly's losses.
     pub loss_weights: LossWeights,
-    /// What novelty is measured by.
-    pub scorer: Scorer,
-    /// The passes over the frames.
+    /// The passes over the frames. Zero keeps the weights that training starts from.
     pub epochs: usize,
     /// The frames in a step. With fewer frames than this, a step takes them all.
     pub batch: usize,
     /// Adam's step size.
     pub learning_rate: f64,
-    /// Decides the first weights and the order of the frames.
+    /// Decides the first weights, the order of the frames, and any sample of them.
     pub seed: u64,
+    /// The principal components to keep. Zero leaves the features as they are.
+    pub components: usize,
+    /// What novelty is measured by.
+    pub scorer: ScorerName,
+    /// The most of the fitted frames that the SVM may leave outside its boundary.
+    pub nu: f64,
+    /// The SVM's gamma. Without it, one over the features' total variance.
+    pub gamma: Option<f64>,
+    /// The neighbours that `knn` averages over.
+    pub neighbours: usize,
     /// The share of known frames that may be called novel.
     pub false_alarm_rate: f64,
 }
 
 impl Settings {
-    /// The authors' recipe, on frames in the shape of a dash camera's.
-    pub const DEFAULT: Self = Self {
-        method: Method::Ganomaly,
-        format: Format { size: Size::new(64, 36), grey: false },
-        architecture: Architecture::AUTHORS,
-        loss_weights: LossWeights::AUTHORS,
-        scorer: Scorer::Latent,
-        epochs: 15,
-        batch: 64,
-        learning_rate: 2e-4,
-        seed: 0,
-        false_alarm_rate: 0.05,
-    };
+    /// A method's recipe from its paper, on frames in the shape of a dash camera's.
+    pub const fn new(method: Method) -> Self {
+        let (size, scorer, epochs, batch, learning_rate) = match method {
+            Method::Convae | Method::Classifier => {
+                (Size::new(128, 72), ScorerName::Svm, 10, 32, 1e-3)
+            }
+            Method::Ganomaly => (Size::new(64, 36), ScorerName::Latent, 15, 64, 2e-4),
+        };
+        Self {
+            method,
+            format: Format { size, grey: false },
+            network: Network::Compact,
+            architecture: Architecture::AUTHORS,
+            loss_weights: LossWeights::AUTHORS,
+            epochs,
+            batch,
+            learning_rate,
+            seed: 0,
+            components: 7,
+            scorer,
+            nu: 0.05,
+            gamma: None,
+            neighbours: 20,
+            false_alarm_rate: 0.05,
+        }
+    }
 
-    /// Fails if any of them is out of its range.
+    /// The largest batch whose first feature map stays under a gibibyte. A step needs about ten
+    /// times that map's memory.
+    pub fn largest_safe_batch(&self) -> usize {
+        let bytes_for_each_pixel = match (self.method, self.network) {
+            (Method::Ganomaly, _) => self.architecture.base_width,
+            (_, Network::Compact) => 32,
+            (_, Network::Hasan) => 128,
+        };
+        ((1 << 30) / (bytes_for_each_pixel * self.format.shape(1).pixels()).max(1)).max(1)
+    }
+
+    /// Fails if any of them is out of its range, or does not go with the others.
     pub fn check(&self) -> Result<()> {
         self.format.size.check()?;
         let Architecture { latent, base_width, max_width } = self.architecture;
@@ -78,35 +164,52 @@ impl Settings {
         for weight in [adversarial, contextual, encoder] {
             within("a loss weight", weight, 0.0..=1e6)?;
         }
-        within("the number of epochs", self.epochs, 1..=1_000_000)?;
+        within("the number of epochs", self.epochs, 0..=1_000_000)?;
         within("the batch", self.batch, 1..=65_536)?;
         within("the learning rate", self.learning_rate, 1e-9..=1e30)?;
-        within("the false-alarm rate", self.false_alarm_rate, 1e-6..=0.5)
+        within("the number of components", self.components, 0..=Pca::MAX_COMPONENTS)?;
+        OneClassSvm::check(self.nu, self.gamma)?;
+        Neighbours::check(self.neighbours)?;
+        within("the false-alarm rate", self.false_alarm_rate, 1e-6..=0.5)?;
+        self.check_scorer()
     }
 
-    /// Declares the networks, with weights that are still to be drawn or loaded.
-    pub(crate) fn declare(&self) -> (Ganomaly, Variables) {
-        let (frame, mut variables) = (self.format.shape(1), Variables::new());
-        let model =
-            Ganomaly::new(&mut variables, &self.architecture, frame.extent(), frame.channels);
-        (model, variables)
+    /// Whether the scorer needs stages that are fitted on the features.
+    pub fn scores_features(&self) -> bool {
+        ScorerName::ON_FEATURES.contains(&self.scorer)
+    }
+
+    /// Everything that decides the network's shape, in words.
+    pub fn describe_network(&self) -> String {
+        let Architecture { latent, base_width, max_width } = self.architecture;
+        let layers = match self.method {
+            Method::Ganomaly => format!("latent {latent}, widths {base_width} to {max_width}"),
+            _ => self.network.to_string(),
+        };
+        format!("{} ({layers}) on {}", self.method, self.format)
+    }
+
+    fn check_scorer(&self) -> Result<()> {
+        let on_features = &ScorerName::ON_FEATURES[..if self.components > 0 { 4 } else { 2 }];
+        let possible = [on_features, self.method.own_scorers()].concat();
+        if possible.contains(&self.scorer) {
+            return Ok(());
+        }
+        let value = match self.scores_features() {
+            true => format!("{} without principal components", self.scorer),
+            false => format!("{} with {}", self.scorer, self.method),
+        };
+        Err(Error::Setting { what: "the scorer", value, range: one_of(possible) })
     }
 }
 
 impl Default for Settings {
     fn default() -> Self {
-        Self::DEFAULT
+        Self::new(Method::default())
     }
 }
 
-fn within<T: PartialOrd + fmt::Debug>(
-    what: &'static str,
-    value: T,
-    range: RangeInclusive<T>,
-) -> Result<()> {
-    if range.contains(&value) {
-        return Ok(());
-    }
-    let range = format!("one from {:?} to {:?}", range.start(), range.end());
-    Err(Error::Setting { what, value: format!("{value:?}"), range })
+pub(super) fn one_of(scorers: impl IntoIterator<Item = ScorerName>) -> String {
+    let names: Vec<_> = scorers.into_iter().map(|scorer| scorer.to_string()).collect();
+    format!("one of {}", names.join(", "))
 }

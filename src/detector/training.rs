@@ -1,72 +1,45 @@
 //! From known frames to a calibrated detector.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 
 use rand::SeedableRng;
-use rand::seq::SliceRandom;
+use rand::seq::index::sample;
 use rand_chacha::ChaCha8Rng;
 
-use super::scoring::{Inference, batch_for, finite};
-use super::{Detector, Provenance, Settings};
-use crate::data::{Batch, Frames, Prepared, Subset, with_batches};
-use crate::graph::{Feed, Variables};
-use crate::models::ganomaly::{Ganomaly, Losses, Scorer};
-use crate::stats::{Calibration, hold_out};
-use crate::{Device, Error, Program, Result};
+use super::events::Reporter;
+use super::steps::{Epochs, Seen, nothing_to_fit};
+use super::{Detector, Event, Method, Network, Provenance, ScorerName, Settings, Stages, held_out};
+use crate::data::{Frames, Subset};
+use crate::pipeline::Scorer;
+use crate::stats::Calibration;
+use crate::{Device, Error, Result};
 
-/// The memory for prepared frames. Those beyond it are decoded again in each epoch.
-const CACHE_BYTES: usize = 1 << 30;
-/// The steps that the host's reading of the losses trails by, so that the device never waits for
-/// it. The number is fixed, so that what the host does about them repeats from run to run.
-const LAG: usize = 2;
-/// Below this loss the discriminator has won outright, and its weights are drawn again.
-const CRITIC_HAS_WON: f32 = 1e-5;
-
-/// Something that happens during training.
-#[derive(Debug)]
-#[non_exhaustive]
-pub enum Event {
-    /// A step has finished.
-    Step(Progress),
-    /// A frame cannot be read. It is left out, unless the observer returns an error.
-    Unreadable(Error),
-    /// The discriminator's loss all but vanished, so its weights were drawn again.
-    CriticRedrawn,
-    /// The steps are over, and this many held-out frames are about to be scored.
-    Calibrating(usize),
+/// The uses of the seed. Each has a stream of its own, so that none shifts another.
+enum Stream {
+    Weights,
+    Order,
+    Redraws,
+    Sample,
 }
-
-/// How far training has come.
-#[derive(Clone, Copy, Debug)]
-pub struct Progress {
-    /// The steps finished.
-    pub step: usize,
-    /// The steps in all.
-    pub steps: usize,
-    /// The steps in an epoch.
-    pub epoch_steps: usize,
-    /// The last step's losses.
-    pub losses: Losses,
-}
-
-type Observer<'a> = Box<dyn FnMut(Event) -> Result<()> + 'a>;
 
 /// A training run, with more control than [`Detector::train`].
 pub struct Training<'a> {
     device: &'a Device,
     settings: Settings,
     calibration: Option<&'a dyn Frames>,
-    observer: Observer<'a>,
+    start: Option<&'a Detector>,
+    reporter: Reporter<'a>,
 }
 
 impl<'a> Training<'a> {
-    /// A run that holds out its own calibration frames, and fails on an unreadable frame.
+    /// A run from fresh weights that holds out its own calibration frames, and fails on an
+    /// unreadable frame.
     pub fn new(device: &'a Device, settings: &Settings) -> Self {
-        let observer = Box::new(|event| match event {
+        let reporter = Reporter::new(|event| match event {
             Event::Unreadable(error) => Err(error),
             _ => Ok(()),
         });
-        Self { device, settings: *settings, calibration: None, observer }
+        Self { device, settings: *settings, calibration: None, start: None, reporter }
     }
 
     /// Calibrates on these known frames, which must not be among those trained on.
@@ -74,202 +47,152 @@ impl<'a> Training<'a> {
         Self { calibration: Some(frames), ..self }
     }
 
+    /// Starts from a trained detector's network. With zero epochs, only the later stages are
+    /// fitted again. Frames that the network was fitted on are never used to calibrate.
+    pub fn start_from(self, detector: &'a Detector) -> Self {
+        Self { start: Some(detector), ..self }
+    }
+
     /// Reports each [`Event`]. An error from `observer` stops the run.
     pub fn observe(self, observer: impl FnMut(Event) -> Result<()> + 'a) -> Self {
-        Self { observer: Box::new(observer), ..self }
+        Self { reporter: Reporter::new(observer), ..self }
     }
 
     /// Trains and calibrates. The same frames, settings and device give the same bits.
     pub fn run(mut self, frames: &dyn Frames) -> Result<Detector> {
-        self.settings.check()?;
-        let split;
-        let (fitted, held_out): (&dyn Frames, &dyn Frames) = match self.calibration {
-            Some(held_out) => (frames, held_out),
-            None => {
-                let runs = hold_out(frames.count(), self.frames_needed());
-                split = Subset::split(frames, &runs.ok_or_else(|| self.too_few_to_split(frames))?);
-                (&split[1], &split[0])
-            }
+        let settings = self.settings;
+        settings.check()?;
+        let (mut network, classes) = self.starting_network(frames)?;
+        let split =
+            self.calibration.is_none().then(|| held_out::split(frames, &settings)).transpose()?;
+        let (fitted, held_out): (&dyn Frames, &dyn Frames) = match &split {
+            Some([fitted, held_out]) => (fitted, held_out),
+            None => (frames, self.calibration.expect("there is no split")),
         };
-        self.probe(held_out)?;
-
-        let (model, mut variables) = self.settings.declare();
-        let provenance = self.fit(&model, &mut variables, fitted)?;
-        (self.observer)(Event::Calibrating(held_out.count()))?;
-        let calibrations = self.calibrate(&model, &variables, held_out)?;
-        Ok(Detector { settings: self.settings, provenance, model, variables, calibrations })
-    }
-
-    fn fit(
-        &mut self,
-        model: &Ganomaly,
-        variables: &mut Variables,
-        frames: &dyn Frames,
-    ) -> Result<Provenance> {
-        let Settings { format, epochs, loss_weights, learning_rate, seed, .. } = self.settings;
-        let batch = self.settings.batch.min(frames.count());
-        if batch == 0 {
+        if fitted.count() == 0 {
             return Err(nothing_to_fit(frames));
         }
-        let [mut weights_random, order_random] = [0, 1].map(|stream| {
-            let mut random = ChaCha8Rng::seed_from_u64(seed);
-            random.set_stream(stream);
-            random
-        });
-        variables.draw(&variables.parameters(""), &mut weights_random);
-        let mut with_optimizer = variables.clone();
-        let graph = model.training_step(&mut with_optimizer, batch, loss_weights, learning_rate)?;
-        let mut program = self.device.compile(&graph, &with_optimizer)?;
-        drop(with_optimizer);
+        let mut fingerprints =
+            self.start.map(|start| start.fingerprints.clone()).unwrap_or_default();
+        let held_out = held_out::usable(held_out, &fingerprints, &settings, &mut self.reporter)?;
 
-        let epoch_steps = frames.count().div_ceil(batch);
-        let (steps, mut unreadable) = (epochs * epoch_steps, HashSet::new());
-        let prepared = Prepared::new(frames, format, if epochs > 1 { CACHE_BYTES } else { 0 });
-        let batches = shuffled(&prepared, frames.count(), batch, epochs, order_random);
-        with_batches(batches, |batches| {
-            let mut redrawn_before = 0;
-            for turn in 0..steps + LAG {
-                if let Ok(Batch { bytes, frames: read, tried }) = batches.recv() {
-                    for (index, error) in tried {
-                        if let Some(error) = error.filter(|_| unreadable.insert(index)) {
-                            (self.observer)(Event::Unreadable(error))?;
-                        }
-                    }
-                    if read < batch {
-                        return Err(nothing_to_fit(frames));
-                    }
-                    program.submit(&[Feed::Bytes(&bytes)])?;
-                }
-                let Some(finished) = turn.checked_sub(LAG) else { continue };
-                let (step, losses) = (finished + 1, receive_losses(&mut program, finished + 1)?);
-                (self.observer)(Event::Step(Progress { step, steps, epoch_steps, losses }))?;
-
-                // Steps that were under way at a redraw still show the old loss, and a redraw in
-                // the last steps would leave the model a discriminator that has learned nothing.
-                let fresh = finished >= redrawn_before && turn + 1 < steps;
-                if fresh && losses.discriminator < CRITIC_HAS_WON {
-                    variables.draw(model.critic_parameters(), &mut weights_random);
-                    for &parameter in model.critic_parameters() {
-                        program.write(parameter, variables[parameter].view())?;
-                    }
-                    redrawn_before = turn + 1;
-                    (self.observer)(Event::CriticRedrawn)?;
-                }
-            }
-            Ok(())
-        })?;
-
-        for variable in variables.all() {
-            variables.values_mut(variable).assign(&program.read(variable)?);
+        let mut seen = Seen::default();
+        if settings.epochs > 0 {
+            let random = [Stream::Order, Stream::Redraws].map(|stream| self.random(stream));
+            let epochs = Epochs {
+                device: self.device,
+                settings: &settings,
+                frames: fitted,
+                classes: &classes,
+                random,
+            };
+            seen = epochs.run(&mut network, &mut self.reporter)?;
         }
-        Ok(Provenance {
+        fingerprints.append(&mut seen.fingerprints);
+
+        let mut stages = Stages::new(network);
+        let in_stages =
+            if settings.scores_features() { self.fit_stages(&mut stages, fitted)? } else { 0 };
+        let calibrations = self.calibrate(&stages, &held_out)?;
+        let before = self.start.map(|start| &start.provenance);
+        let provenance = Provenance {
             version: env!("CARGO_PKG_VERSION").into(),
             device: self.device.to_string(),
-            fitted_frames: frames.count() - unreadable.len(),
-            steps,
-        })
+            fitted_frames: seen.frames.len().max(in_stages),
+            steps: before.map_or(0, |before| before.steps) + seen.steps,
+            classes,
+        };
+        Ok(Detector { settings, provenance, stages, calibrations, fingerprints })
     }
 
-    /// Makes sure, before the long work, that enough of the held-out frames can be read.
-    fn probe(&mut self, held_out: &dyn Frames) -> Result<()> {
-        let prepared = Prepared::new(held_out, self.settings.format, 0);
-        let (mut order, mut readable, mut errors) = (0..held_out.count(), 0, Vec::new());
-        while readable < self.frames_needed() && !order.is_empty() {
-            let batch = prepared.batch(&mut order, self.frames_needed().min(32));
-            readable += batch.frames;
-            errors.extend(batch.tried.into_iter().filter_map(|(_, error)| error));
+    /// The network, and the classes that it tells apart.
+    fn starting_network(&self, frames: &dyn Frames) -> Result<(Network, Vec<String>)> {
+        let settings = &self.settings;
+        let Some(start) = self.start else {
+            if settings.epochs == 0 {
+                let (value, range) =
+                    ("0 from fresh weights".into(), "at least 1, or --weights".into());
+                return Err(Error::Setting { what: "the number of epochs", value, range });
+            }
+            let classes = self.classes_in(frames)?;
+            let mut network = Network::new(settings, classes.len())?;
+            network
+                .variables
+                .draw(&network.variables.parameters(""), &mut self.random(Stream::Weights));
+            return Ok((network, classes));
+        };
+
+        let (theirs, ours) = (start.settings.describe_network(), settings.describe_network());
+        if theirs != ours {
+            let problem = format!("the starting weights are for {theirs}, not {ours}");
+            return Err(Error::invalid(problem, "leave out the options that differ"));
         }
-        if readable < self.frames_needed() {
-            errors.into_iter().try_for_each(|error| (self.observer)(Event::Unreadable(error)))?;
+        let classes = &start.provenance.classes;
+        if settings.epochs > 0 && self.classes_in(frames)? != *classes {
+            let problem = format!("the starting weights know the classes {}", classes.join(", "));
+            return Err(Error::invalid(problem, "give those subfolders, or --epochs 0"));
         }
-        self.require_enough(readable, held_out)
+        Ok((start.stages.network.clone(), classes.clone()))
+    }
+
+    fn classes_in(&self, frames: &dyn Frames) -> Result<Vec<String>> {
+        if self.settings.method != Method::Classifier {
+            return Ok(Vec::new());
+        }
+        let classes: Option<BTreeSet<_>> =
+            (0..frames.count()).map(|index| frames.class(index)).collect();
+        let problem = match classes {
+            Some(classes) if classes.len() >= 2 => return Ok(classes.into_iter().collect()),
+            Some(_) => "fewer than two classes",
+            None => "frames outside any class",
+        };
+        let problem =
+            format!("a classifier cannot learn from {}, which has {problem}", frames.origin());
+        Err(Error::invalid(problem, "put every frame in a subfolder that is named for its class"))
+    }
+
+    /// Returns the number of frames that the stages were fitted on.
+    fn fit_stages(&mut self, stages: &mut Stages, frames: &dyn Frames) -> Result<usize> {
+        let (all, taken) = (frames.count(), frames.count().min(stages.most_frames(&self.settings)));
+        self.reporter.report(Event::Fitting { frames: taken, of: all })?;
+        let mut indices = sample(&mut self.random(Stream::Sample), all, taken).into_vec();
+        indices.sort_unstable();
+        let unreadable = &mut |error| self.reporter.unreadable(error);
+        let features = stages.pipeline().points_of_readable(
+            self.device,
+            &Subset::new(frames, indices),
+            unreadable,
+        )?;
+        if features.is_empty() {
+            return Err(nothing_to_fit(frames));
+        }
+        stages.fit(self.device, &self.settings, features.view())?;
+        Ok(features.nrows())
     }
 
     fn calibrate(
         &mut self,
-        model: &Ganomaly,
-        variables: &Variables,
+        stages: &Stages,
         held_out: &dyn Frames,
-    ) -> Result<BTreeMap<Scorer, Calibration>> {
-        let format = self.settings.format;
-        let batch = batch_for(format, held_out.count()).min(self.settings.batch);
-        let graph = model.scoring(variables, batch, &Scorer::ALL)?;
-        let mut scores = Scorer::ALL.map(|_| Vec::new());
-        let mut pass = Inference::new(self.device, &graph, variables, format, batch)?;
-        pass.stream(held_out, |_, outputs| match outputs {
-            Ok(outputs) => scores.iter_mut().zip(outputs).try_for_each(|(scores, output)| {
-                finite(output.sum()).map(|score| scores.push(score))
-            }),
-            Err(error) => (self.observer)(Event::Unreadable(error)),
-        })?;
-        self.require_enough(scores[0].len(), held_out)?;
-        Ok(Scorer::ALL.into_iter().zip(scores.map(Calibration::new)).collect())
-    }
-
-    fn frames_needed(&self) -> usize {
-        Calibration::frames_needed(self.settings.false_alarm_rate)
-    }
-
-    fn require_enough(&self, readable: usize, held_out: &dyn Frames) -> Result<()> {
-        let needed = self.frames_needed();
-        if readable >= needed {
-            return Ok(());
+    ) -> Result<BTreeMap<ScorerName, Calibration>> {
+        let names = stages.scorers(&self.settings);
+        if !names.contains(&self.settings.scorer) {
+            let problem = "the principal components leave no residual to score";
+            return Err(Error::invalid(problem, "lower --components"));
         }
-        Err(self.too_few(
-            format!("{readable} readable held-out frames in {}", held_out.origin()),
-            format!("it takes {needed}: add frames, or raise --false-alarm-rate"),
-        ))
+        self.reporter.report(Event::Calibrating(held_out.count()))?;
+        let scorers: Vec<_> = names.iter().map(|&name| stages.scorer(name)).collect();
+        let scorers: Vec<_> = scorers.iter().map(|scorer| scorer as &dyn Scorer).collect();
+        let unreadable = &mut |error| self.reporter.unreadable(error);
+        let calibrations =
+            stages.pipeline().calibrate_each(self.device, &scorers, held_out, unreadable)?;
+        held_out::require_enough(calibrations[0].scores().len(), held_out, &self.settings)?;
+        Ok(names.into_iter().zip(calibrations).collect())
     }
 
-    fn too_few_to_split(&self, frames: &dyn Frames) -> Error {
-        let enough = (frames.count()..).find(|&it| hold_out(it, self.frames_needed()).is_some());
-        self.too_few(
-            format!("{} frames in {}", frames.count(), frames.origin()),
-            format!(
-                "it takes {}: add frames, raise --false-alarm-rate, or give --calibrate",
-                enough.expect("some number of frames is enough"),
-            ),
-        )
+    fn random(&self, stream: Stream) -> ChaCha8Rng {
+        let mut random = ChaCha8Rng::seed_from_u64(self.settings.seed);
+        random.set_stream(stream as u64);
+        random
     }
-
-    fn too_few(&self, frames: String, remedy: String) -> Error {
-        let percent = (100.0 * self.settings.false_alarm_rate) as f32;
-        let problem = format!("{frames} are too few to calibrate a {percent}% false-alarm rate");
-        Error::invalid(problem, remedy)
-    }
-}
-
-fn nothing_to_fit(frames: &dyn Frames) -> Error {
-    let problem = format!("there are no readable frames to train on in {}", frames.origin());
-    Error::invalid(problem, "give some known frames")
-}
-
-fn receive_losses(program: &mut Program, step: usize) -> Result<Losses> {
-    let outputs = program.receive()?.expect("each step is submitted before it is received");
-    Losses::read(&outputs).map_err(|what| Error::Diverged { what: what.into(), step })
-}
-
-/// Every epoch's batches. An epoch's last batch is filled from the start of its order, so that
-/// each frame is seen and the shapes stay fixed. A batch is short only if no frame can be read.
-fn shuffled(
-    prepared: &Prepared,
-    frames: usize,
-    batch: usize,
-    epochs: usize,
-    mut random: ChaCha8Rng,
-) -> impl Iterator<Item = Batch> + Send {
-    (0..epochs).flat_map(move |_| {
-        let mut order: Vec<_> = (0..frames).collect();
-        order.shuffle(&mut random);
-        let mut order = order.into_iter().cycle();
-        (0..frames.div_ceil(batch)).map(move |_| {
-            let mut filled = Batch::default();
-            // A lap of the whole order that adds no frame shows that none can be read.
-            while filled.frames < batch
-                && prepared.fill(&mut filled, &mut order.by_ref().take(frames), batch) > 0
-            {
-            }
-            filled
-        })
-    })
 }

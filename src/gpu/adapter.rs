@@ -142,8 +142,8 @@ impl Gpu {
         let descriptor = wgpu::ShaderModuleDescriptor { label: Some(name), source };
         let checks = wgpu::ShaderRuntimeChecks::all(self.target.checked);
         // SAFETY: the source is composed from this crate's own files. Their loops have constant
-        // bounds, their divisors are never zero, and their indices come from shapes, never from
-        // data. The kernel tests run them with guard values after every tensor.
+        // bounds, their divisors are never zero, and their indices stay within bounds that
+        // come from the shapes. The kernel tests run them with guard values after every tensor.
         unsafe { self.device.create_shader_module_trusted(descriptor, checks) }
     }
 }

@@ -46,6 +46,12 @@ pub(super) fn quads(shape: Shape) -> usize {
     shape.pixels() * pixel_quads(shape)
 }
 
+/// The quads in these rows, which are numbered through the whole batch.
+pub(super) fn quads_of_rows(shape: Shape, rows: Range<usize>) -> Range<usize> {
+    let row_quads = shape.width * pixel_quads(shape);
+    rows.start * row_quads..rows.end * row_quads
+}
+
 pub(super) fn pad(values: &[f32], shape: Shape) -> Vec<f32> {
     let mut padded = vec![0.0; 4 * quads(shape)];
     let pixels = padded.chunks_mut(4 * pixel_quads(shape)).zip(values.chunks(shape.channels));

@@ -68,6 +68,7 @@ impl Program {
             pending: VecDeque::new(),
             spare: Vec::new(),
         };
+        graph.data.iter().for_each(|(value, floats)| program.upload(*value, floats));
         for variable in graph.variables() {
             program.write(variable, variables[variable].view())?;
         }

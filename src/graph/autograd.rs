@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{Node, Op, Pass, Shape, Tensor, Value, Variable};
+use super::{Node, Op, Pass, Pooling, Shape, Tensor, Value, Variable};
 
 impl<'t> Tensor<'t> {
     /// The gradient of this single number with respect to each of `variables`.
@@ -70,6 +70,15 @@ fn rule<'t>(
     match (op, inputs) {
         (Op::Scale(factor), _) => vec![(0, factor * dy)],
         (Op::Add, _) => vec![(0, dy), (1, dy)],
+        (Op::AddBias, &[_, bias]) => {
+            vec![(0, dy), (1, trace.apply(Op::BiasGradient, &[dy], bias.shape()))]
+        }
+        (Op::Pool(windows, Pooling::Gather), &[_, guide]) => {
+            vec![(0, dy.pool(windows, Pooling::Scatter, guide))]
+        }
+        (Op::Pool(windows, Pooling::Scatter), &[_, guide]) => {
+            vec![(0, dy.pool(windows, Pooling::Gather, guide))]
+        }
         (Op::Activate(activation), _) => {
             vec![(0, trace.apply(Op::ActivationGradient(activation), &[dy, y], y.shape()))]
         }
@@ -101,7 +110,7 @@ fn rule<'t>(
             (1, trace.apply(Op::LossGradient(loss), &[dy, target, prediction], target.shape())),
         ],
         _ => {
-            trace.require(false, || "gradients of gradients are not supported".into());
+            trace.require(false, || format!("{op:?} has no gradient"));
             Vec::new()
         }
     }

@@ -63,12 +63,20 @@ impl Convolution {
         Shape { batch: self.output.channels, height, width, channels: self.input.channels }
     }
 
+    /// Whether each frame is one patch, which makes it a plain matrix product.
+    pub fn is_product(&self) -> bool {
+        self.filter.kernel == self.input.extent() && self.filter.padding == [0, 0]
+    }
+
     pub fn flops(&self) -> f64 {
         2.0 * self.output.pixels() as f64 * self.weights().size() as f64
     }
 
     /// The input rows that these output rows read. Rows are numbered through the whole batch.
     pub fn input_rows(&self, rows: Range<usize>) -> Range<usize> {
+        if rows.is_empty() {
+            return 0..0;
+        }
         let Filter { kernel, stride, padding } = self.filter;
         let edge = |row: usize, reach: usize| {
             let (frame, y) = (row / self.output.height, row % self.output.height);

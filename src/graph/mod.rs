@@ -24,6 +24,7 @@
 
 mod autograd;
 mod geometry;
+mod matrix;
 mod op;
 mod shape;
 mod tensor;
@@ -31,10 +32,13 @@ mod trace;
 mod update;
 mod variables;
 
+use std::sync::Arc;
+
 pub(crate) use geometry::Convolution;
 pub use geometry::Filter;
+pub use matrix::MAX_NEIGHBOURS;
 pub use op::{Activation, Loss, Mean};
-pub(crate) use op::{Op, Pass};
+pub(crate) use op::{Op, Pass, Pooling};
 pub use shape::Shape;
 pub use tensor::Tensor;
 pub use trace::Trace;
@@ -82,6 +86,7 @@ pub struct Graph {
     pub(crate) shapes: Vec<Shape>,
     pub(crate) inputs: Vec<Input>,
     pub(crate) variables: Vec<(Variable, Value)>,
+    pub(crate) data: Vec<(Value, Arc<[f32]>)>,
     pub(crate) nodes: Vec<Node>,
     pub(crate) updates: Vec<Update>,
     pub(crate) outputs: Vec<Value>,
@@ -149,7 +154,7 @@ impl Graph {
         Ok(())
     }
 
-    /// Drops the nodes that no output or update depends on.
+    /// Drops the nodes and data that no output or update depends on.
     fn prune(&mut self) {
         let mut needed = vec![false; self.shapes.len()];
         self.results().for_each(|value| needed[value.0] = true);
@@ -158,6 +163,7 @@ impl Graph {
                 node.inputs.iter().for_each(|input| needed[input.0] = true);
             }
         }
+        self.data.retain(|(value, _)| needed[value.0]);
         self.nodes.retain(|node| node.outputs.iter().any(|output| needed[output.0]));
     }
 }

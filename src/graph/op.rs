@@ -13,6 +13,8 @@ pub enum Activation {
     Tanh,
     /// `1 / (1 + exp(-x))`.
     Sigmoid,
+    /// `exp(x)`.
+    Exp,
 }
 
 /// What one predicted value `p` costs, given its target `t`.
@@ -57,6 +59,16 @@ pub(crate) enum Pass {
     WeightGradient,
 }
 
+/// Which way values move between a frame and its pooled form, through the places where a guide
+/// of the frame's size is largest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Pooling {
+    /// `[large, guide] -> [small]`
+    Gather,
+    /// `[small, guide] -> [large]`, with zeros elsewhere. Each is the other's gradient.
+    Scatter,
+}
+
 /// An operation, written below as `[inputs] -> [outputs]`. `dy` is the gradient of `y`.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Op {
@@ -66,12 +78,18 @@ pub(crate) enum Op {
     Scale(f64),
     /// `[a, b] -> [y]`
     Add,
+    /// `[x, bias] -> [y]`, where the bias is one pixel or one frame.
+    AddBias,
+    /// `[dy] -> [dbias]`
+    BiasGradient,
     /// `[x] -> [y]`
     Activate(Activation),
     /// `[dy, y] -> [dx]`
     ActivationGradient(Activation),
     /// See [`Pass`].
     Convolve(Convolution, Pass),
+    /// See [`Pooling`]. The windows are those of a convolution.
+    Pool(Convolution, Pooling),
     /// `[x] -> [mean, biased variance]` of each channel.
     Moments,
     /// `[x, mean, variance, scale, shift] -> [y]`. Frozen moments do not depend on `x`.
@@ -88,6 +106,8 @@ pub(crate) enum Op {
     Loss(Loss),
     /// `[dmean, prediction, target] -> [dprediction]`
     LossGradient(Loss),
+    /// `[squared distances] -> [the mean of this many smallest distances]` of each frame.
+    Nearest(usize),
     /// `[the gradients of an Adam update] -> [how many of their values are not finite]`
     CountNonFinite,
 }

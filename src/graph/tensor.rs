@@ -2,7 +2,13 @@
 
 use std::ops::{Add, Mul};
 
-use super::{Activation, Convolution, Filter, Loss, Mean, Op, Pass, Shape, Trace, Value, Variable};
+use super::{
+    Activation, Convolution, Filter, Loss, Mean, Op, Pass, Pooling, Shape, Trace, Value, Variable,
+};
+
+/// The longest side of a pooling window. The inverse searches every window over a pixel, and
+/// lavapipe ends a thread's loops after 65,535 turns.
+const MAX_POOL: usize = 15;
 
 /// A tensor in a [`Trace`]. It holds no numbers, and is free to copy.
 #[derive(Clone, Copy)]
@@ -38,6 +44,27 @@ impl<'t> Tensor<'t> {
             self.trace.require(slope >= 0.0, || format!("LeakyReLU's slope {slope} is negative"));
         }
         self.trace.apply(Op::Activate(activation), &[self], self.shape())
+    }
+
+    /// Adds `bias` to each pixel if it is one pixel, or to each frame if it is one frame.
+    pub fn add_bias(self, bias: Self) -> Self {
+        if bias.shape() != Shape::vector(self.shape().channels) {
+            bias.require_shape(Shape { batch: 1, ..self.shape() }, "a bias");
+        }
+        self.trace.apply(Op::AddBias, &[self, bias], self.shape())
+    }
+
+    /// The largest value of each channel in each window. The padding never wins.
+    pub fn max_pool(self, windows: Filter) -> Self {
+        self.pooling_by(windows).map_or(self, |windows| self.pool(windows, Pooling::Gather, self))
+    }
+
+    /// The inverse of `pooled_from.max_pool(windows)`: puts each value where its window's largest
+    /// was, with zeros elsewhere. Values that overlapping windows put in one place are added.
+    pub fn max_unpool(self, pooled_from: Self, windows: Filter) -> Self {
+        let Some(windows) = pooled_from.pooling_by(windows) else { return self };
+        self.require_shape(windows.output, "the input of unpooling");
+        self.pool(windows, Pooling::Scatter, pooled_from)
     }
 
     /// Convolves with `weights` of shape (outputs, kernel height, kernel width, inputs).
@@ -108,7 +135,20 @@ impl<'t> Tensor<'t> {
         self.trace.apply(Op::Convolve(convolution, pass), &[self, other], shape)
     }
 
-    pub(super) fn require_shape(self, wanted: Shape, what: &str) {
+    pub(super) fn pool(self, windows: Convolution, direction: Pooling, guide: Self) -> Self {
+        let shape = if direction == Pooling::Gather { windows.output } else { windows.input };
+        self.trace.apply(Op::Pool(windows, direction), &[self, guide.detach()], shape)
+    }
+
+    fn pooling_by(self, filter: Filter) -> Option<Convolution> {
+        let (shape, Filter { kernel, padding, .. }) = (self.shape(), filter);
+        let sound = (0..2).all(|axis| padding[axis] < kernel[axis] && kernel[axis] <= MAX_POOL);
+        let windows = Convolution::new(filter, shape, shape.channels).filter(|_| sound);
+        self.trace.require(windows.is_some(), || format!("{filter:?} cannot pool {shape}"));
+        windows
+    }
+
+    pub(crate) fn require_shape(self, wanted: Shape, what: &str) {
         let shape = self.shape();
         self.trace.require(shape == wanted, || format!("{what} must be {wanted}, not {shape}"));
     }

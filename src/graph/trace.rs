@@ -1,6 +1,7 @@
 //! Records operations into a graph.
 
 use std::cell::RefCell;
+use std::sync::Arc;
 
 use super::{Graph, Input, Node, Op, Shape, Tensor, Value, Variable, Variables};
 use crate::{Error, Result};
@@ -52,6 +53,21 @@ impl<'v> Trace<'v> {
     /// A tensor with the same value throughout.
     pub fn constant(&self, shape: impl Into<Shape>, value: f64) -> Tensor<'_> {
         self.apply(Op::Fill(value), &[], shape.into())
+    }
+
+    /// A tensor of given values, with channels varying fastest.
+    pub fn data(
+        &self,
+        shape: impl Into<Shape>,
+        values: impl IntoIterator<Item = f32>,
+    ) -> Tensor<'_> {
+        let (shape, values): (_, Arc<[f32]>) = (shape.into(), values.into_iter().collect());
+        self.require(values.len() == shape.size(), || {
+            format!("{} values cannot fill a {shape} tensor", values.len())
+        });
+        let value = self.add_value(shape);
+        self.graph.borrow_mut().data.push((value, values));
+        Tensor::new(self, value)
     }
 
     /// Ends the recording. Each run of the graph returns `outputs`, in this order.

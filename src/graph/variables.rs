@@ -30,6 +30,8 @@ pub enum Role {
 pub enum Init {
     /// The same value throughout.
     Constant(f32),
+    /// A uniform distribution from minus this bound to plus it.
+    Uniform(f32),
     /// A normal distribution.
     Normal {
         /// Its mean, which the variable holds until it is drawn.
@@ -65,7 +67,10 @@ impl Variables {
         role: Role,
         init: Init,
     ) -> Variable {
-        let (Init::Constant(value) | Init::Normal { mean: value, .. }) = init;
+        let value = match init {
+            Init::Constant(value) | Init::Normal { mean: value, .. } => value,
+            Init::Uniform(_) => 0.0,
+        };
         let values = Array4::from_elem(shape.into().dimensions(), value);
         self.0.push(Entry { name: name.into(), role, init, values });
         Variable(self.0.len() - 1)
@@ -92,6 +97,7 @@ impl Variables {
             values.map_inplace(|value| {
                 *value = match *init {
                     Init::Constant(value) => value,
+                    Init::Uniform(bound) => bound * random.random_range(-1.0..1.0),
                     Init::Normal { mean, deviation } => {
                         mean + deviation * random.sample::<f32, _>(StandardNormal)
                     }

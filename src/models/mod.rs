@@ -1,3 +1,42 @@
 //! The networks that the detectors are built on.
 
+pub mod classifier;
+pub mod convae;
 pub mod ganomaly;
+
+use ndarray::Array4;
+
+use crate::Result;
+use crate::graph::{Graph, Tensor, Trace};
+
+/// One training step of a network, as a graph that takes a batch of frames as bytes.
+#[derive(Clone, Debug)]
+pub struct Step {
+    /// Returns the losses, and then the number of gradient values that were not finite.
+    pub graph: Graph,
+    losses: Vec<&'static str>,
+}
+
+/// The named losses of one step, the one that is minimised first.
+pub type Losses = Vec<(&'static str, f32)>;
+
+impl Step {
+    fn new(trace: &Trace, losses: &[(&'static str, Tensor)], non_finite: Tensor) -> Result<Self> {
+        let (losses, mut outputs): (Vec<_>, Vec<_>) = losses.iter().copied().unzip();
+        outputs.push(non_finite);
+        Ok(Self { graph: trace.finish(&outputs)?, losses })
+    }
+
+    /// Reads the outputs of a run, or names what was not finite in it.
+    pub fn losses(&self, outputs: &[Array4<f32>]) -> Result<Losses, String> {
+        let losses: Losses =
+            self.losses.iter().zip(outputs).map(|(&name, it)| (name, it.sum())).collect();
+        if let Some((name, _)) = losses.iter().find(|(_, loss)| !loss.is_finite()) {
+            return Err(format!("the {name} loss"));
+        }
+        if outputs[losses.len()].sum() != 0.0 {
+            return Err("a gradient".into());
+        }
+        Ok(losses)
+    }
+}

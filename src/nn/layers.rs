@@ -11,60 +11,85 @@ pub enum Mode {
     Frozen,
 }
 
-/// A convolution without a bias.
+/// What a convolution or its transpose is made of.
+#[derive(Clone, Copy, Debug)]
+pub struct ConvSettings {
+    /// The channels that go in, and those that come out.
+    pub channels: [usize; 2],
+    /// How the kernel moves.
+    pub filter: Filter,
+    /// Whether each output channel has a bias.
+    pub bias: bool,
+    /// Where the weights and bias start. Without it they start as in PyTorch.
+    pub init: Option<Init>,
+}
+
+impl ConvSettings {
+    /// PyTorch's defaults: a bias, and uniform starting values.
+    pub const fn new(channels: [usize; 2], filter: Filter) -> Self {
+        Self { channels, filter, bias: true, init: None }
+    }
+
+    /// Declares weights with `first` and `last` channels on those axes, and the bias.
+    fn declare(self, variables: &mut Variables, name: &str, [first, last]: [usize; 2]) -> Conv {
+        let Self { channels: [_, outputs], filter, bias, init } = self;
+        let shape = Shape::from([first, filter.kernel[0], filter.kernel[1], last]);
+        let init = init.unwrap_or(Init::Uniform((shape.frame_size() as f32).sqrt().recip()));
+        let mut declare =
+            |part, shape, role| variables.declare(format!("{name}.{part}"), shape, role, init);
+        let weights = declare("weight", shape, Role::Filter);
+        let bias = bias.then(|| declare("bias", Shape::vector(outputs), Role::Vector));
+        Conv { weights, bias, filter }
+    }
+}
+
+/// A convolution.
 #[derive(Clone, Copy, Debug)]
 pub struct Conv {
     weights: Variable,
+    bias: Option<Variable>,
     filter: Filter,
 }
 
 impl Conv {
-    /// Declares a convolution from `inputs` channels to `outputs`.
-    pub fn new(
-        variables: &mut Variables,
-        name: &str,
-        [inputs, outputs]: [usize; 2],
-        filter: Filter,
-        init: Init,
-    ) -> Self {
-        let shape = [outputs, filter.kernel[0], filter.kernel[1], inputs];
-        let weights = variables.declare(format!("{name}.weight"), shape, Role::Filter, init);
-        Self { weights, filter }
+    /// Declares the layer.
+    pub fn new(variables: &mut Variables, name: &str, settings: ConvSettings) -> Self {
+        let [inputs, outputs] = settings.channels;
+        settings.declare(variables, name, [outputs, inputs])
     }
 
     /// Traces the layer.
     pub fn forward<'t>(&self, x: Tensor<'t>) -> Tensor<'t> {
-        x.convolve(x.trace().variable(self.weights), self.filter)
+        self.biased(x.convolve(x.trace().variable(self.weights), self.filter))
+    }
+
+    fn biased<'t>(&self, y: Tensor<'t>) -> Tensor<'t> {
+        self.bias.map_or(y, |bias| y.add_bias(y.trace().variable(bias)))
     }
 }
 
-/// A transposed convolution without a bias.
+/// A transposed convolution.
 #[derive(Clone, Copy, Debug)]
 pub struct ConvTranspose {
-    /// The convolution that it is the transpose of.
-    opposite: Conv,
+    parts: Conv,
     extent: [usize; 2],
 }
 
 impl ConvTranspose {
-    /// Declares a transposed convolution from `inputs` channels to `outputs`.
-    ///
-    /// `extent` is the height and width of its result, which a stride alone leaves open.
+    /// Declares the layer. `extent` is its result's height and width, which a stride leaves open.
     pub fn new(
         variables: &mut Variables,
         name: &str,
-        [inputs, outputs]: [usize; 2],
-        filter: Filter,
+        settings: ConvSettings,
         extent: [usize; 2],
-        init: Init,
     ) -> Self {
-        Self { opposite: Conv::new(variables, name, [outputs, inputs], filter, init), extent }
+        Self { parts: settings.declare(variables, name, settings.channels), extent }
     }
 
     /// Traces the layer.
     pub fn forward<'t>(&self, x: Tensor<'t>) -> Tensor<'t> {
-        let Conv { weights, filter } = self.opposite;
-        x.convolve_transposed(x.trace().variable(weights), filter, self.extent)
+        let weights = x.trace().variable(self.parts.weights);
+        self.parts.biased(x.convolve_transposed(weights, self.parts.filter, self.extent))
     }
 }
 

@@ -7,5 +7,5 @@ mod layers;
 mod losses;
 
 pub use adam::Adam;
-pub use layers::{BatchNorm, Conv, ConvTranspose, Mode};
+pub use layers::{BatchNorm, Conv, ConvSettings, ConvTranspose, Mode};
 pub use losses::{binary_cross_entropy, cross_entropy, l1, mse};

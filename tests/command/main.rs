@@ -1,6 +1,7 @@
 //! The `oddroad` command, as users run it.
 
 mod files;
+mod modular;
 mod other_commands;
 mod score;
 mod train;

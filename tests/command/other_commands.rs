@@ -34,7 +34,7 @@ fn without_an_adapter_auto_takes_the_cpu_and_gpu_fails() {
 #[test]
 fn check_passes_on_the_gpu() {
     let report = Workspace::new().run("check --device gpu").code(0).stdout;
-    assert_eq!(report.lines().filter(|line| line.ends_with(" ok")).count(), 16, "{report}");
+    assert_eq!(report.lines().filter(|line| line.ends_with(" ok")).count(), 39, "{report}");
 }
 
 #[test]
@@ -43,7 +43,7 @@ fn bench_prints_a_line_for_each_workload() {
     let lines: Vec<serde_json::Value> =
         run.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
     let workloads: Vec<_> = lines.iter().map(|line| &line["workload"]).collect();
-    assert_eq!(workloads, ["ganomaly-train", "ganomaly-score"]);
+    assert_eq!(workloads, ["ganomaly-train", "ganomaly-score", "convae-train"]);
     for line in lines {
         assert_eq!(line["device"], "CPU executor");
         assert!(

@@ -121,7 +121,9 @@ fn wrong_usage_exits_with_2() {
     for (option, cause) in [
         ("--size 0x5", "from 1 to 4096"),
         ("--size big", "is not a size"),
-        ("--epochs 0", "epochs cannot be 0"),
+        ("--nu 0", "nu cannot be 0"),
+        ("--scorer latent", "cannot be latent with convae"),
+        ("--scorer hotelling --components 0", "one of svm, knn, reconstruction"),
         ("--batch 0", "batch cannot be 0"),
         ("--false-alarm-rate 5", "rate cannot be 5"),
         ("--learning-rate NaN", "cannot be NaN"),

@@ -14,8 +14,7 @@ fn train_score_and_evaluate(device: &str, other_device: &str) {
 
     let options = format!("{TINY} --epochs 8 --learning-rate 0.005 --scorer reconstruction");
     let train = |model: &str| {
-        let command =
-            format!("train known --method ganomaly --out {model} {options} --device {device}");
+        let command = format!("train known --out {model} {options} --device {device}");
         workspace.run(&command).code(0).says("epoch 8/8, step 96/96: generator").says("left")
     };
     assert_eq!(train("model").stderr.contains("CPU executor"), device == "cpu");

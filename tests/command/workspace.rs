@@ -13,7 +13,7 @@ use rand_chacha::ChaCha8Rng;
 use tempfile::TempDir;
 
 /// Options for a network that trains in a moment.
-pub const TINY: &str = "--size 16x12 --base-width 4 --latent 6 --batch 8";
+pub const TINY: &str = "--method ganomaly --size 16x12 --base-width 4 --latent 6 --batch 8";
 
 static MODEL: LazyLock<Vec<u8>> = LazyLock::new(|| {
     let workspace = Workspace::new();

@@ -23,8 +23,11 @@ impl Lowering<'_> {
     pub(super) fn count_non_finite(&mut self, gradients: &[Value], count: Value) -> Result<()> {
         let gradients = self.pack(gradients)?;
         self.reduce(Reduction {
-            kernel: Kernel::new("count non-finite", &[wgsl!("adam/count_non_finite")])
-                .bind("non_finite", self.view(count)),
+            kernel: Kernel::new(
+                "count non-finite",
+                &[wgsl!("reduce/sum"), wgsl!("adam/count_non_finite")],
+            )
+            .bind("non_finite", self.view(count)),
             tensors: vec![("gradients", gradients)],
             segments: 1,
             columns: 1,

@@ -7,11 +7,11 @@ use std::ops::Range;
 
 use super::{Kernel, Lowering};
 use crate::gpu::Tile;
-use crate::gpu::layout::{View, pixel_quads, quads};
+use crate::gpu::layout::{View, pixel_quads, quads, quads_of_rows};
 use crate::gpu::plan::Life;
 use crate::gpu::shader::wgsl;
 use crate::gpu::tile::Product;
-use crate::graph::{Convolution, Pass, Shape, Value};
+use crate::graph::{Convolution, Pass, Value};
 use crate::{Error, Result};
 
 /// The most depth that one thread may loop over: lavapipe ends loops after 65,535 turns.
@@ -38,30 +38,29 @@ impl Band {
 
     fn new(convolution: &Convolution, pass: Pass, rows: Range<usize>) -> Self {
         let Convolution { filter, input, output } = *convolution;
-        let window = |shape: Shape, rows: Range<usize>| {
-            let row_quads = shape.width * pixel_quads(shape);
-            rows.start * row_quads..rows.end * row_quads
-        };
         let weights = 0..quads(convolution.weights());
         if pass == Pass::InputGradient {
             let cells = [0, 1].map(|axis| input.extent()[axis].div_ceil(filter.stride[axis]));
             let taps = [0, 1].map(|axis| filter.kernel[axis].div_ceil(filter.stride[axis]));
             let input_row = |row| row / cells[0] * input.height + row % cells[0] * filter.stride[0];
             let input_rows = input_row(rows.start)..input_row(rows.end);
-            let dy = window(output, convolution.output_rows(input_rows.clone()));
+            let dy = quads_of_rows(output, convolution.output_rows(input_rows.clone()));
             let product = Product {
                 rows: rows.len() * cells[1],
                 columns: input.channels,
                 depth: taps[0] * taps[1] * 4 * pixel_quads(output),
                 phases: filter.stride[0] * filter.stride[1],
             };
-            let windows = [dy, weights, window(input, input_rows)];
+            let windows = [dy, weights, quads_of_rows(input, input_rows)];
             return Self { product, first_row: rows.start * cells[1], first_depth: 0, windows };
         }
 
         let (first_pixel, pixels) = (rows.start * output.width, rows.len() * output.width);
         let patch = 4 * weights.len() / output.channels;
-        let (x, y) = (window(input, convolution.input_rows(rows.clone())), window(output, rows));
+        let (x, y) = (
+            quads_of_rows(input, convolution.input_rows(rows.clone())),
+            quads_of_rows(output, rows),
+        );
         if pass == Pass::Forward {
             let product =
                 Product { rows: pixels, columns: output.channels, depth: patch, phases: 1 };
@@ -130,11 +129,7 @@ fn loader(convolution: &Convolution, pass: Pass, tile: Tile, band: &Band) -> Ker
         && (equal_phases || pass != Pass::InputGradient);
     let name = format!("convolution {name} {input} to {output}, tile {}", tile.name);
     Kernel::new(name, &[wgsl!("convolution/geometry"), file])
-        .constant("INPUT", input.extent())
-        .constant("OUTPUT", output.extent())
-        .constant("KERNEL", filter.kernel)
-        .constant("STRIDE", filter.stride)
-        .constant("PADDING", filter.padding)
+        .geometry(convolution)
         .constant("INPUT_QUADS", pixel_quads(input))
         .constant("OUTPUT_QUADS", pixel_quads(output))
         .constant("OUTPUT_CHANNELS", output.channels)

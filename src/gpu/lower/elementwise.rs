@@ -107,6 +107,7 @@ fn with_activation(kernel: Kernel, activation: Activation) -> Kernel {
         Activation::LeakyRelu(slope) => (1, slope),
         Activation::Tanh => (2, 0.0),
         Activation::Sigmoid => (3, 0.0),
+        Activation::Exp => (4, 0.0),
     };
     kernel.file(wgsl!("activation/functions")).constant("ACTIVATION", case).constant("SLOPE", slope)
 }

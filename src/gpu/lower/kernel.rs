@@ -6,6 +6,7 @@ use crate::gpu::Dispatch;
 use crate::gpu::layout::View;
 use crate::gpu::plan::Binding;
 use crate::gpu::shader::{Constant, Shader, wgsl};
+use crate::graph::Convolution;
 
 /// The workgroups that every adapter allows along one dimension.
 const LONGEST_GRID: usize = 65_535;
@@ -47,6 +48,14 @@ impl Kernel {
     pub fn constant(mut self, name: impl Into<String>, value: impl Into<Constant>) -> Self {
         self.shader.constants.push((name.into(), value.into()));
         self
+    }
+
+    pub fn geometry(self, Convolution { filter, input, output }: &Convolution) -> Self {
+        self.constant("INPUT", input.extent())
+            .constant("OUTPUT", output.extent())
+            .constant("KERNEL", filter.kernel)
+            .constant("STRIDE", filter.stride)
+            .constant("PADDING", filter.padding)
     }
 
     pub fn bind(self, name: &'static str, view: View) -> Self {

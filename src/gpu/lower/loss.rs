@@ -12,7 +12,8 @@ const MOST_CLASSES: usize = 65_536;
 
 impl Lowering<'_> {
     pub(super) fn loss(&mut self, loss: Loss, inputs: &[Value], means: Value) -> Result<()> {
-        let kernel = Kernel::new("loss", &[wgsl!("loss/mean")]).bind("means", self.view(means));
+        let kernel = Kernel::new("loss", &[wgsl!("reduce/sum"), wgsl!("loss/mean")])
+            .bind("means", self.view(means));
         self.reduce(Reduction {
             kernel: self.with_loss(kernel, loss, inputs[0], means),
             tensors: self.named(&["prediction", "truth"], inputs),

@@ -2,10 +2,13 @@
 
 mod adam;
 mod batch_norm;
+mod bias;
 mod convolution;
 mod elementwise;
 mod kernel;
 mod loss;
+mod nearest;
+mod pool;
 mod reduce;
 
 use std::ops::Range;
@@ -71,7 +74,8 @@ impl Lowering<'_> {
                 self.adam_buffers(update)?;
             }
         }
-        for &(_, value) in &graph.variables {
+        let variables = graph.variables.iter().map(|&(_, value)| value);
+        for value in variables.chain(graph.data.iter().map(|&(value, _)| value)) {
             self.place(value, Life::Lasting)?;
         }
         Ok(())
@@ -86,11 +90,14 @@ impl Lowering<'_> {
             Op::Fill(value) => self.fill(value, outputs[0]),
             Op::Scale(factor) => self.scale(factor, inputs[0], outputs[0]),
             Op::Add => self.add(inputs, outputs[0]),
+            Op::AddBias => self.add_bias(inputs, outputs[0]),
+            Op::BiasGradient => self.bias_gradient(inputs[0], outputs[0]),
             Op::Activate(activation) => self.activate(activation, inputs[0], outputs[0]),
             Op::ActivationGradient(activation) => {
                 self.activation_gradient(activation, inputs, outputs[0])
             }
             Op::Convolve(convolution, pass) => self.convolve(convolution, pass, inputs, outputs[0]),
+            Op::Pool(windows, direction) => self.pool(windows, direction, inputs, outputs[0]),
             Op::Moments => self.moments(inputs[0], outputs),
             Op::Normalize { epsilon, .. } => self.normalize(epsilon, inputs, outputs[0]),
             Op::NormalizeSums { epsilon } => self.normalize_sums(epsilon, inputs, outputs),
@@ -101,6 +108,7 @@ impl Lowering<'_> {
             Op::LogSoftmaxGradient => self.log_softmax_gradient(inputs, outputs[0]),
             Op::Loss(loss) => self.loss(loss, inputs, outputs[0]),
             Op::LossGradient(loss) => self.loss_gradient(loss, inputs, outputs[0]),
+            Op::Nearest(neighbours) => self.nearest(neighbours, inputs[0], outputs[0]),
             Op::CountNonFinite => self.count_non_finite(inputs, outputs[0]),
         }
     }

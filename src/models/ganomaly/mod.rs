@@ -9,11 +9,11 @@ mod networks;
 use std::fmt;
 use std::str::FromStr;
 
-use ndarray::Array4;
 use networks::{Decoder, Encoder, pyramid};
 use serde::{Deserialize, Serialize};
 
-use crate::graph::{AdamSettings, Graph, Loss, Mean, Shape, Tensor, Trace, Variable, Variables};
+use super::{Losses, Step};
+use crate::graph::{AdamSettings, Loss, Mean, Shape, Tensor, Trace, Variable, Variables};
 use crate::nn::{Adam, Mode, binary_cross_entropy, l1, mse};
 use crate::{Error, Result};
 
@@ -71,65 +71,6 @@ impl fmt::Display for LossWeights {
     }
 }
 
-/// What a frame's novelty is measured by.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
-pub enum Scorer {
-    /// The mean square between the frame's latent vector and the second encoder's of its redrawing
-    Latent,
-    /// The same, with the first encoder on both
-    SameEncoder,
-    /// The mean absolute difference between the frame and its redrawing
-    Reconstruction,
-    /// Minus the log of the discriminator's probability that the frame is real
-    Discriminator,
-}
-
-impl Scorer {
-    /// Every scorer.
-    pub const ALL: [Self; 4] =
-        [Self::Latent, Self::SameEncoder, Self::Reconstruction, Self::Discriminator];
-}
-
-impl fmt::Display for Scorer {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        self.serialize(formatter)
-    }
-}
-
-/// The losses of a training step.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Losses {
-    /// The weighted sum of the last three.
-    pub generator: f32,
-    /// The discriminator's cross-entropy.
-    pub discriminator: f32,
-    /// See [`LossWeights`].
-    pub adversarial: f32,
-    /// See [`LossWeights`].
-    pub contextual: f32,
-    /// See [`LossWeights`].
-    pub encoder: f32,
-}
-
-impl Losses {
-    /// Reads the outputs of [`Ganomaly::training_step`], or names what was not finite in that step.
-    pub fn read(outputs: &[Array4<f32>]) -> Result<Self, &'static str> {
-        let [generator, discriminator, adversarial, contextual, encoder, non_finite] =
-            std::array::from_fn(|index| outputs[index].sum());
-        if !generator.is_finite() {
-            Err("the generator's loss")
-        } else if !discriminator.is_finite() {
-            Err("the discriminator's loss")
-        } else if non_finite != 0.0 {
-            Err("a gradient")
-        } else {
-            Ok(Self { generator, discriminator, adversarial, contextual, encoder })
-        }
-    }
-}
-
 /// The four networks, for frames of one size.
 #[derive(Clone, Debug)]
 pub struct Ganomaly {
@@ -143,16 +84,12 @@ pub struct Ganomaly {
 }
 
 impl Ganomaly {
-    /// Declares the networks for frames of this height and width, with this many channels.
-    pub fn new(
-        variables: &mut Variables,
-        architecture: &Architecture,
-        extent: [usize; 2],
-        channels: usize,
-    ) -> Self {
-        let (pyramid, latent) = (pyramid(architecture, extent, channels), architecture.latent);
+    /// Declares the networks for frames of this shape.
+    pub fn new(variables: &mut Variables, architecture: &Architecture, frame: Shape) -> Self {
+        let pyramid = pyramid(architecture, frame.extent(), frame.channels);
+        let latent = architecture.latent;
         Self {
-            frame: [1, extent[0], extent[1], channels].into(),
+            frame,
             first: Encoder::new(variables, "first", &pyramid, latent),
             decoder: Decoder::new(variables, "decoder", &pyramid, latent),
             second: Encoder::new(variables, "second", &pyramid, latent),
@@ -165,28 +102,28 @@ impl Ganomaly {
         }
     }
 
-    /// What the discriminator learns.
-    pub fn critic_parameters(&self) -> &[Variable] {
-        &self.critic_parameters
+    /// The discriminator's parameters, if a step's losses show that it has won outright. The
+    /// authors then draw them again.
+    pub fn parameters_to_redraw(&self, losses: &Losses) -> Option<&[Variable]> {
+        let won = losses.iter().any(|&(name, loss)| name == "discriminator" && loss < 1e-5);
+        won.then_some(&self.critic_parameters)
     }
 
     /// One step of Adam on both networks, whose state it declares in `variables`.
-    ///
-    /// The graph takes `batch` frames as bytes, and [`Losses::read`] reads its outputs.
     pub fn training_step(
         &self,
         variables: &mut Variables,
         batch: usize,
         weights: LossWeights,
         learning_rate: f64,
-    ) -> Result<Graph> {
+    ) -> Result<Step> {
         let adam = AdamSettings { learning_rate, betas: [0.5, 0.999], ..Default::default() };
         let generator_adam = Adam::new(variables, &self.generator_parameters, adam);
         let critic_adam = Adam::new(variables, &self.critic_parameters, adam);
         let trace = Trace::new(variables);
         let mode = Mode::Training;
 
-        let real = self.frames(&trace, batch);
+        let real = trace.frames(Shape { batch, ..self.frame }, PIXEL_RANGE);
         let latent = self.first.forward(real, mode);
         let fake = self.decoder.forward(latent, mode);
         let real_features = self.critic.features(real, mode);
@@ -206,41 +143,40 @@ impl Ganomaly {
         let critic = 0.5 * (judge(real_features, 1.0) + judge(fake_features, 0.0));
 
         let non_finite = generator_adam.minimize(generator) + critic_adam.minimize(critic);
-        trace.finish(&[generator, critic, adversarial, contextual, encoder, non_finite])
+        let losses = [
+            ("generator", generator),
+            ("discriminator", critic),
+            ("adversarial", adversarial),
+            ("contextual", contextual),
+            ("encoder", encoder),
+        ];
+        Step::new(&trace, &losses, non_finite)
     }
 
-    /// A graph that takes `batch` frames as bytes, and returns their scores by each of `scorers`.
-    pub fn scoring(
-        &self,
-        variables: &Variables,
-        batch: usize,
-        scorers: &[Scorer],
-    ) -> Result<Graph> {
-        let trace = Trace::new(variables);
-        let (mode, each) = (Mode::Frozen, Mean::OfEachFrame);
-        let real = self.frames(&trace, batch);
-        let latent = self.first.forward(real, mode);
-        let fake = self.decoder.forward(latent, mode);
-        let score = |scorer: &Scorer| match scorer {
-            Scorer::Latent => self.second.forward(fake, mode).loss(Loss::Square, latent, each),
-            Scorer::SameEncoder => self.first.forward(fake, mode).loss(Loss::Square, latent, each),
-            Scorer::Reconstruction => fake.loss(Loss::Absolute, real, each),
-            Scorer::Discriminator => {
-                let logits = self.critic.forward(real, mode);
-                logits.loss(Loss::Logistic, trace.constant(logits.shape(), 1.0), each)
-            }
-        };
-        trace.finish(&scorers.iter().map(score).collect::<Vec<_>>())
+    /// The latent vector of each frame.
+    pub fn features<'t>(&self, frames: Tensor<'t>) -> Tensor<'t> {
+        self.first.forward(frames, Mode::Frozen)
     }
 
-    /// A graph that takes `batch` frames as bytes, and returns them redrawn in [`PIXEL_RANGE`].
-    pub fn redrawing(&self, variables: &Variables, batch: usize) -> Result<Graph> {
-        let trace = Trace::new(variables);
-        let latent = self.first.forward(self.frames(&trace, batch), Mode::Frozen);
-        trace.finish(&[self.decoder.forward(latent, Mode::Frozen)])
+    /// The frames that the decoder draws from their latent vectors.
+    pub fn decode<'t>(&self, latent: Tensor<'t>) -> Tensor<'t> {
+        self.decoder.forward(latent, Mode::Frozen)
     }
 
-    fn frames<'t>(&self, trace: &'t Trace, batch: usize) -> Tensor<'t> {
-        trace.frames(Shape { batch, ..self.frame }, PIXEL_RANGE)
+    /// The mean square between each latent vector and the second encoder's of its redrawn frame.
+    pub fn latent_score<'t>(&self, latent: Tensor<'t>) -> Tensor<'t> {
+        let again = self.second.forward(self.decode(latent), Mode::Frozen);
+        again.loss(Loss::Square, latent, Mean::OfEachFrame)
+    }
+
+    /// The same, with the first encoder on both sides.
+    pub fn same_encoder_score<'t>(&self, latent: Tensor<'t>) -> Tensor<'t> {
+        self.features(self.decode(latent)).loss(Loss::Square, latent, Mean::OfEachFrame)
+    }
+
+    /// Minus the log of the discriminator's probability that each frame is real.
+    pub fn discriminator_score<'t>(&self, frames: Tensor<'t>) -> Tensor<'t> {
+        let logits = self.critic.forward(frames, Mode::Frozen);
+        logits.loss(Loss::Logistic, frames.trace().constant(logits.shape(), 1.0), Mean::OfEachFrame)
     }
 }

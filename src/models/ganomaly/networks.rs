@@ -4,10 +4,14 @@
 
 use super::Architecture;
 use crate::graph::{Activation, Filter, Init, Tensor, Variables};
-use crate::nn::{BatchNorm, Conv, ConvTranspose, Mode};
+use crate::nn::{BatchNorm, Conv, ConvSettings, ConvTranspose, Mode};
 
 const WEIGHTS: Init = Init::Normal { mean: 0.0, deviation: 0.02 };
 const SCALES: Init = Init::Normal { mean: 1.0, deviation: 0.02 };
+
+fn unbiased(channels: [usize; 2], filter: Filter) -> ConvSettings {
+    ConvSettings { channels, filter, bias: false, init: Some(WEIGHTS) }
+}
 
 /// One step of the pyramid, from the larger map to the smaller.
 #[derive(Clone, Copy)]
@@ -65,7 +69,11 @@ pub(super) struct Encoder {
 impl Encoder {
     pub fn new(variables: &mut Variables, name: &str, pyramid: &[Level], outputs: usize) -> Self {
         let conv = |variables: &mut Variables, number: usize, level: Level| {
-            Conv::new(variables, &format!("{name}.{number}"), level.channels, level.filter, WEIGHTS)
+            Conv::new(
+                variables,
+                &format!("{name}.{number}"),
+                unbiased(level.channels, level.filter),
+            )
         };
         let stem = conv(variables, 0, pyramid[0]);
         let stage = |(index, &level): (usize, &Level)| {
@@ -102,7 +110,7 @@ impl Decoder {
         let undo = |variables: &mut Variables, number: usize, level: Level| {
             let (name, channels) =
                 (format!("{name}.{number}"), [level.channels[1], level.channels[0]]);
-            ConvTranspose::new(variables, &name, channels, level.filter, level.extents[0], WEIGHTS)
+            ConvTranspose::new(variables, &name, unbiased(channels, level.filter), level.extents[0])
         };
         let stage = |(index, level): (usize, Level)| {
             let deconv = undo(variables, 3 * index, level);

@@ -1,0 +1,11 @@
+// small = large, read where the guide is largest in each window.
+// That is max-pooling when the large tensor is the guide, and also the gradient of unpooling.
+
+var<storage, read> values: array<vec4f>;
+var<storage, read_write> result: array<vec4f>;
+
+fn apply(i: u32) {
+    let at = locate((FIRST + i) / QUADS, OUTPUT);
+    let winners = argmax(at.z, at.xy, (FIRST + i) % QUADS) - VALUES_BASE;
+    result[i] = vec4f(values[winners.x].x, values[winners.y].y, values[winners.z].z, values[winners.w].w);
+}

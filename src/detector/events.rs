@@ -1,0 +1,66 @@
+//! What training tells its observer.
+
+use std::collections::HashSet;
+
+use crate::models::Losses;
+use crate::{Error, Result};
+
+/// Something that happens during training.
+#[derive(Debug)]
+#[non_exhaustive]
+pub enum Event {
+    /// A step has finished.
+    Step(Progress),
+    /// A frame cannot be read. It is left out, unless the observer returns an error.
+    Unreadable(Error),
+    /// The discriminator's loss all but vanished, so its weights were drawn again.
+    CriticRedrawn,
+    /// The stages after the network are about to be fitted.
+    Fitting {
+        /// The frames that they take. This is a seeded sample if all would pass the memory budget.
+        frames: usize,
+        /// The frames that there are.
+        of: usize,
+    },
+    /// This many held-out frames are left out, because the starting weights were fitted on them.
+    AlreadyFitted(usize),
+    /// This many held-out frames are about to be scored.
+    Calibrating(usize),
+}
+
+/// How far training has come.
+#[derive(Clone, Debug)]
+pub struct Progress {
+    /// The steps finished.
+    pub step: usize,
+    /// The steps in all.
+    pub steps: usize,
+    /// The steps in an epoch.
+    pub epoch_steps: usize,
+    /// The last step's losses.
+    pub losses: Losses,
+}
+
+/// Passes events on, and names each unreadable frame only once.
+pub(super) struct Reporter<'a> {
+    observer: Box<dyn FnMut(Event) -> Result<()> + 'a>,
+    named: HashSet<String>,
+}
+
+impl<'a> Reporter<'a> {
+    pub fn new(observer: impl FnMut(Event) -> Result<()> + 'a) -> Self {
+        Self { observer: Box::new(observer), named: HashSet::new() }
+    }
+
+    pub fn report(&mut self, event: Event) -> Result<()> {
+        (self.observer)(event)
+    }
+
+    pub fn unreadable(&mut self, error: Error) -> Result<()> {
+        if self.named.insert(error.to_string()) {
+            self.report(Event::Unreadable(error))
+        } else {
+            Ok(())
+        }
+    }
+}

@@ -1,0 +1,185 @@
+//! The model file: safetensors, with the settings as JSON in its metadata.
+//!
+//! docs/model-format.md describes it.
+
+mod tensors;
+
+use std::collections::{BTreeMap, HashMap};
+use std::fs;
+use std::path::Path;
+
+use ndarray::{Array1, ArrayD, Axis, arr0, aview1};
+use safetensors::SafeTensors;
+use serde::{Deserialize, Serialize};
+use tensors::{Reader, Refusal, Writer, damaged};
+
+use super::{Detector, Network, Provenance, Settings, Stages};
+use crate::data::Output;
+use crate::graph::{Role, Variables};
+use crate::stats::{Calibration, Neighbours, OneClassSvm, Pca};
+use crate::{Error, Result};
+
+/// The version of the model format that this crate writes, and the newest that it reads.
+pub const FORMAT_VERSION: u32 = 1;
+
+/// The one key in the file's metadata. With several, their order would vary from run to run.
+const KEY: &str = "oddroad";
+const MAX_BYTES: u64 = 4 << 30;
+/// PyTorch keeps a filter's channels second, where the graph keeps them last.
+const TO_PYTORCH: [usize; 4] = [0, 3, 1, 2];
+
+#[derive(Serialize, Deserialize)]
+struct Header {
+    format_version: u32,
+    settings: Settings,
+    provenance: Provenance,
+    checksum: u32,
+}
+
+fn foreign(cause: impl Into<String>) -> Refusal {
+    Refusal(cause.into(), "give a whole file that `oddroad train` wrote")
+}
+
+impl Detector {
+    /// Writes the model file, whole or not at all.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        let mut file = Writer::default();
+        write_network(&mut file, &self.stages.network.variables);
+        write_later_stages(&mut file, &self.stages);
+        for (scorer, calibration) in &self.calibrations {
+            file.put(&format!("calibration.{scorer}"), &aview1(calibration.scores()));
+        }
+        file.put("fingerprints", &Array1::from_iter(self.fingerprints.iter().copied()));
+
+        let header = Header {
+            format_version: FORMAT_VERSION,
+            settings: self.settings,
+            provenance: self.provenance.clone(),
+            checksum: file.checksum(),
+        };
+        let header = serde_json::to_string(&header).expect("the header is plain data");
+        Output::save(path.as_ref(), &file.finish(HashMap::from([(KEY.into(), header)])))
+    }
+
+    /// Reads a model file.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        let refuse = |Refusal(cause, remedy)| Error::Model { path: path.to_owned(), cause, remedy };
+        if fs::metadata(path).map_err(Error::io("read", path))?.len() > MAX_BYTES {
+            return Err(refuse(foreign(format!("it is over {} GiB", MAX_BYTES >> 30))));
+        }
+        parse(&fs::read(path).map_err(Error::io("read", path))?).map_err(refuse)
+    }
+}
+
+fn parse(bytes: &[u8]) -> Result<Detector, Refusal> {
+    let Header { settings, provenance, checksum, .. } = parse_header(bytes)?;
+    let file = Reader::new(bytes, checksum)?;
+    let network = settings.check().and_then(|()| Network::new(&settings, provenance.classes.len()));
+    let mut stages = Stages::new(network.map_err(|_| damaged("its settings are out of range"))?);
+    read_network(&file, &mut stages.network.variables)?;
+    read_later_stages(&file, &settings, &mut stages)?;
+
+    let mut calibrations = BTreeMap::new();
+    for scorer in stages.scorers(&settings) {
+        let calibration = Calibration::new(file.list(&format!("calibration.{scorer}"))?);
+        let threshold = calibration.threshold(settings.false_alarm_rate);
+        threshold.ok_or_else(|| damaged("it has too few calibration scores"))?;
+        calibrations.insert(scorer, calibration);
+    }
+    if !calibrations.contains_key(&settings.scorer) {
+        return Err(damaged(format!("it has no {} scorer", settings.scorer)));
+    }
+    let fingerprints = file.list("fingerprints")?.into_iter().collect();
+    Ok(Detector { settings, provenance, stages, calibrations, fingerprints })
+}
+
+fn parse_header(bytes: &[u8]) -> Result<Header, Refusal> {
+    #[derive(Deserialize)]
+    struct Versioned {
+        format_version: u32,
+    }
+
+    let (_, metadata) = SafeTensors::read_metadata(bytes)
+        .map_err(|error| foreign(format!("it is cut short, or is not a model ({error})")))?;
+    let text = metadata.metadata().as_ref().and_then(|entries| entries.get(KEY));
+    let text = text.ok_or_else(|| foreign("it holds tensors, but no oddroad settings"))?;
+    let Versioned { format_version } = serde_json::from_str(text).map_err(damaged)?;
+    if format_version > FORMAT_VERSION {
+        let cause =
+            format!("it has format {format_version}, and this version reads {FORMAT_VERSION}");
+        return Err(Refusal(cause, "upgrade oddroad"));
+    }
+    serde_json::from_str(text).map_err(damaged)
+}
+
+fn write_network(file: &mut Writer, variables: &Variables) {
+    for variable in variables.all() {
+        let (name, values) = (variables.name(variable), &variables[variable]);
+        match variables.role(variable) {
+            Role::Filter => file.put(name, &values.view().permuted_axes(TO_PYTORCH)),
+            _ => file.put(name, &values.flatten()),
+        }
+    }
+}
+
+fn read_network(file: &Reader, variables: &mut Variables) -> Result<(), Refusal> {
+    for variable in variables.all() {
+        let (name, values) = (variables.name(variable), &variables[variable]);
+        let (axes, shape) = match variables.role(variable) {
+            Role::Filter => (TO_PYTORCH, TO_PYTORCH.map(|axis| values.len_of(Axis(axis))).to_vec()),
+            _ => ([0, 1, 2, 3], vec![values.len()]),
+        };
+        let stored: ArrayD<f32> = file.get(name, &shape)?;
+        variables.values_mut(variable).permuted_axes(axes).assign(&stored);
+    }
+    Ok(())
+}
+
+fn write_later_stages(file: &mut Writer, stages: &Stages) {
+    if let Some(Pca { mean, components, variances, total_variance }) = &stages.pca {
+        file.put("pca.mean", mean);
+        file.put("pca.components", components);
+        file.put("pca.variances", variances);
+        file.put("pca.total_variance", &arr0(*total_variance));
+    }
+    if let Some(OneClassSvm { support, weights, rho, gamma }) = &stages.svm {
+        file.put("svm.support", support);
+        file.put("svm.weights", weights);
+        file.put("svm.rho", &arr0(*rho));
+        file.put("svm.gamma", &arr0(*gamma));
+    }
+    if let Some(neighbours) = &stages.neighbours {
+        file.put("knn.bank", &neighbours.bank);
+    }
+}
+
+fn read_later_stages(
+    file: &Reader,
+    settings: &Settings,
+    stages: &mut Stages,
+) -> Result<(), Refusal> {
+    let mut length = stages.network.feature_count();
+    if let Some(count) = file.rows("pca.components") {
+        stages.pca = Some(Pca {
+            mean: file.get("pca.mean", &[length])?,
+            components: file.get("pca.components", &[count, length])?,
+            variances: file.get("pca.variances", &[count])?,
+            total_variance: file.scalar("pca.total_variance")?,
+        });
+        length = count;
+    }
+    if let Some(count) = file.rows("svm.support") {
+        stages.svm = Some(OneClassSvm {
+            support: file.get("svm.support", &[count, length])?,
+            weights: file.get("svm.weights", &[count])?,
+            rho: file.scalar("svm.rho")?,
+            gamma: file.scalar("svm.gamma")?,
+        });
+    }
+    if let Some(count) = file.rows("knn.bank") {
+        let bank = file.get("knn.bank", &[count, length])?;
+        stages.neighbours = Some(Neighbours { bank, count: settings.neighbours });
+    }
+    Ok(())
+}

@@ -1,0 +1,103 @@
+//! Named tensors on their way into and out of a safetensors file.
+
+use std::collections::{BTreeMap, HashMap};
+use std::fmt::Display;
+
+use ndarray::{Array, ArrayRef, Dimension, IxDyn};
+use safetensors::tensor::TensorView;
+use safetensors::{Dtype, SafeTensors};
+
+/// Why a file was refused, and what to do.
+pub struct Refusal(pub String, pub &'static str);
+
+pub fn damaged(cause: impl Display) -> Refusal {
+    Refusal(format!("it is damaged ({cause})"), "copy it again, or train a new one")
+}
+
+/// A number that the file stores in four bytes.
+pub trait Word: bytemuck::Pod {
+    const DTYPE: Dtype;
+}
+
+impl Word for f32 {
+    const DTYPE: Dtype = Dtype::F32;
+}
+
+impl Word for u32 {
+    const DTYPE: Dtype = Dtype::U32;
+}
+
+/// Tensors to write, by name.
+#[derive(Default)]
+pub struct Writer(BTreeMap<String, (Dtype, Vec<usize>, Vec<u8>)>);
+
+impl Writer {
+    pub fn put<T: Word, D: Dimension>(&mut self, name: &str, values: &ArrayRef<T, D>) {
+        let bytes = values.iter().flat_map(|&value| bytemuck::cast::<T, u32>(value).to_le_bytes());
+        self.0.insert(name.into(), (T::DTYPE, values.shape().to_vec(), bytes.collect()));
+    }
+
+    pub fn checksum(&self) -> u32 {
+        checksum(self.0.values().map(|(_, _, bytes)| &bytes[..]))
+    }
+
+    pub fn finish(&self, metadata: HashMap<String, String>) -> Vec<u8> {
+        let views = self.0.iter().map(|(name, (dtype, shape, bytes))| {
+            (name, TensorView::new(*dtype, shape.clone(), bytes).expect("the shape is theirs"))
+        });
+        safetensors::serialize(views, Some(metadata)).expect("the header is small")
+    }
+}
+
+/// The tensors of a file, by name.
+pub struct Reader<'a>(BTreeMap<String, TensorView<'a>>);
+
+impl<'a> Reader<'a> {
+    pub fn new(bytes: &'a [u8], expected_checksum: u32) -> Result<Self, Refusal> {
+        let tensors: BTreeMap<_, _> =
+            SafeTensors::deserialize(bytes).map_err(damaged)?.tensors().into_iter().collect();
+        if checksum(tensors.values().map(TensorView::data)) != expected_checksum {
+            return Err(damaged("its tensors do not match their checksum"));
+        }
+        Ok(Self(tensors))
+    }
+
+    /// The length of a tensor's first axis, if there is such a tensor and it is not empty.
+    pub fn rows(&self, name: &str) -> Option<usize> {
+        self.0.get(name)?.shape().first().copied().filter(|&rows| rows > 0)
+    }
+
+    pub fn get<T: Word, D: Dimension>(
+        &self,
+        name: &str,
+        shape: &[usize],
+    ) -> Result<Array<T, D>, Refusal> {
+        let tensor = self.0.get(name).filter(|it| it.dtype() == T::DTYPE && it.shape() == shape);
+        let tensor =
+            tensor.ok_or_else(|| damaged(format!("it has no {name} of shape {shape:?}")))?;
+        let words = tensor
+            .data()
+            .as_chunks()
+            .0
+            .iter()
+            .map(|&word| bytemuck::cast(u32::from_le_bytes(word)));
+        let array = Array::from_shape_vec(IxDyn(shape), words.collect());
+        array.and_then(Array::into_dimensionality).map_err(damaged)
+    }
+
+    pub fn scalar(&self, name: &str) -> Result<f32, Refusal> {
+        self.get::<f32, ndarray::Ix0>(name, &[]).map(Array::into_scalar)
+    }
+
+    /// A vector of whatever length it has.
+    pub fn list<T: Word>(&self, name: &str) -> Result<Vec<T>, Refusal> {
+        Ok(self.get::<T, ndarray::Ix1>(name, &[self.rows(name).unwrap_or(0)])?.to_vec())
+    }
+}
+
+/// The CRC-32 of the tensors' bytes, in the order of their names.
+fn checksum<'a>(tensors: impl Iterator<Item = &'a [u8]>) -> u32 {
+    let mut hasher = crc32fast::Hasher::new();
+    tensors.for_each(|bytes| hasher.update(bytes));
+    hasher.finalize()
+}

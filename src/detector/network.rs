@@ -1,0 +1,123 @@
+//! The built-in networks behind one face.
+
+use super::{Method, ScorerName, Settings};
+use crate::Result;
+use crate::data::Format;
+use crate::graph::{Loss, Mean, Tensor, Trace, Variable, Variables};
+use crate::models::classifier::Classifier;
+use crate::models::convae::{self, ConvAe};
+use crate::models::ganomaly::{self, Ganomaly};
+use crate::models::{Losses, Step};
+use crate::pipeline::{Extractor, Signals};
+
+/// A method's network with its variables.
+#[derive(Clone, Debug)]
+pub(crate) struct Network {
+    format: Format,
+    model: Model,
+    pub variables: Variables,
+}
+
+#[derive(Clone, Debug)]
+enum Model {
+    ConvAe(ConvAe),
+    Classifier(Classifier),
+    Ganomaly(Box<Ganomaly>),
+}
+
+impl Network {
+    /// Declares it, with weights that are still to be drawn or loaded.
+    pub fn new(settings: &Settings, classes: usize) -> Result<Self> {
+        let (frame, mut variables) = (settings.format.shape(1), Variables::new());
+        let model = match settings.method {
+            Method::Convae => Model::ConvAe(ConvAe::new(&mut variables, settings.network, frame)?),
+            Method::Classifier => Model::Classifier(Classifier::new(
+                &mut variables,
+                settings.network,
+                frame,
+                classes,
+            )?),
+            Method::Ganomaly => {
+                Model::Ganomaly(Ganomaly::new(&mut variables, &settings.architecture, frame).into())
+            }
+        };
+        Ok(Self { format: settings.format, model, variables })
+    }
+
+    /// One step on `batch` frames, and its variables: the network's, then the optimiser's.
+    pub fn training_step(&self, settings: &Settings, batch: usize) -> Result<(Step, Variables)> {
+        let (mut variables, rate) = (self.variables.clone(), settings.learning_rate);
+        let step = match &self.model {
+            Model::ConvAe(model) => model.training_step(&mut variables, batch, rate),
+            Model::Classifier(model) => model.training_step(&mut variables, batch, rate),
+            Model::Ganomaly(model) => {
+                model.training_step(&mut variables, batch, settings.loss_weights, rate)
+            }
+        };
+        Ok((step?, variables))
+    }
+
+    /// The parameters that must start again after a step with these losses.
+    pub fn parameters_to_redraw(&self, losses: &Losses) -> Option<Vec<Variable>> {
+        let Model::Ganomaly(model) = &self.model else { return None };
+        model.parameters_to_redraw(losses).map(<[_]>::to_vec)
+    }
+
+    /// The length of a frame's features.
+    pub fn feature_count(&self) -> usize {
+        let trace = Trace::new(&self.variables);
+        self.features(trace.input(self.format.shape(1))).shape().size()
+    }
+
+    /// The frames as it draws them again, if it has a decoder.
+    pub fn redraw<'t>(&self, signals: Signals<'t>) -> Option<Tensor<'t>> {
+        match &self.model {
+            Model::ConvAe(model) => Some(model.redraw(signals.frames)),
+            Model::Classifier(_) => None,
+            Model::Ganomaly(model) => Some(model.decode(signals.features)),
+        }
+    }
+
+    /// One of [`Method::own_scorers`].
+    pub fn own_scores<'t>(&self, scorer: ScorerName, signals: Signals<'t>) -> Option<Tensor<'t>> {
+        let error =
+            |loss| Some(self.redraw(signals)?.loss(loss, signals.frames, Mean::OfEachFrame));
+        match (&self.model, scorer) {
+            (Model::ConvAe(_), ScorerName::Reconstruction) => error(Loss::Square),
+            (Model::Ganomaly(_), ScorerName::Reconstruction) => error(Loss::Absolute),
+            (Model::Ganomaly(it), ScorerName::Latent) => Some(it.latent_score(signals.features)),
+            (Model::Ganomaly(it), ScorerName::SameEncoder) => {
+                Some(it.same_encoder_score(signals.features))
+            }
+            (Model::Ganomaly(it), ScorerName::Discriminator) => {
+                Some(it.discriminator_score(signals.frames))
+            }
+            _ => None,
+        }
+    }
+}
+
+impl Extractor for Network {
+    fn format(&self) -> Format {
+        self.format
+    }
+
+    fn pixel_range(&self) -> [f64; 2] {
+        match self.model {
+            Model::ConvAe(_) | Model::Classifier(_) => convae::PIXEL_RANGE,
+            Model::Ganomaly(_) => ganomaly::PIXEL_RANGE,
+        }
+    }
+
+    fn variables(&self) -> &Variables {
+        &self.variables
+    }
+
+    fn features<'t>(&self, frames: Tensor<'t>) -> Tensor<'t> {
+        match &self.model {
+            Model::ConvAe(model) => model.features(frames),
+            Model::Classifier(model) => model.features(frames),
+            Model::Ganomaly(model) => model.features(frames),
+        }
+    }
+}
