@@ -63,6 +63,21 @@ fn planted_directions_are_found_in_a_matrix_of_many_chunks() {
     }
 }
 
+/// A large matrix starts from a sample of its chunks, and here the sample has no trace of the
+/// second component.
+#[test]
+fn a_direction_that_only_a_few_points_have_is_found_in_a_large_matrix() {
+    let mut points = Array2::zeros((132_000, 512));
+    let spreads = Array1::from_iter((1..=40u8).map(|rank| 1.0 / f32::from(rank)));
+    points.slice_mut(s![.., ..40]).assign(&(normal_points(0, (132_000, 40)) * spreads));
+    points.slice_mut(s![5000..5010, ..]).fill(0.0);
+    points.slice_mut(s![5000..5010, 500]).fill(80.0);
+    let pca = Pca::fit(CPU, points.view(), 3).unwrap();
+    for (component, feature) in [(0, 0), (1, 500), (2, 1)] {
+        approx::assert_abs_diff_eq!(pca.components()[[component, feature]], 1.0, epsilon = 1e-3);
+    }
+}
+
 #[test]
 fn only_the_components_that_exist_are_kept() {
     let three = normal_points(1, (3, 50));

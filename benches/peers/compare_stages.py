@@ -70,18 +70,23 @@ def compare_svm(points: Matrix, device: str) -> None:
     row("SVM score", points.shape, times["score"], score, f"differs by {gap:.0e} of the range")
 
 
+def residual(points: Matrix, components: Matrix) -> float:
+    """The worst |Cv - λv| / λ, which is zero for an exact component v of the covariance C."""
+    mean = points.mean(0, dtype=np.float64)
+    images = np.zeros(components.shape)
+    for rows in np.array_split(points, 32):
+        centred = rows - mean
+        images += components @ centred.T @ centred
+    variances = (images * components).sum(1, keepdims=True)
+    return float(np.linalg.norm(images / variances - components, axis=1).max())
+
+
 def compare_pca(points: Matrix, device: str) -> None:
     times, components = ours("pca", points, device)
     pca, fit = timed(lambda: PCA(7, svd_solver="randomized", random_state=0).fit(points))
-    found = [components.reshape(7, -1), pca.components_]
-    kept = [(points @ it.T).astype(np.float64).var(0).sum() for it in found]
-    row(
-        "PCA fit",
-        points.shape,
-        times["fit"],
-        fit,
-        f"keeps {kept[0] / kept[1]:.6f} of their variance",
-    )
+    errors = [residual(points, it) for it in (components.reshape(7, -1), pca.components_)]
+    note = f"worst residual {errors[0]:.0e} against {errors[1]:.0e}"
+    row("PCA fit", points.shape, times["fit"], fit, note)
 
 
 def main() -> None:

@@ -59,7 +59,7 @@ pub struct SettingsOptions {
     /// The most of the fitted frames that the SVM may leave outside its boundary [default: 0.05]
     #[arg(long, value_name = "X", help_heading = LATER)]
     nu: Option<f64>,
-    /// The SVM's gamma [default: one over the features' total variance]
+    /// The SVM's gamma [default: 1 / (8 x the features' total variance)]
     #[arg(long, value_name = "X", help_heading = LATER)]
     gamma: Option<f64>,
     /// The neighbours that knn averages over [default: 20]

@@ -5,17 +5,22 @@ use rayon::prelude::*;
 use super::{CHUNK, Real};
 use crate::graph::Activation;
 
-pub fn map<T: Real>(x: &[T], y: &mut [T], function: impl Fn(T) -> T + Sync + Copy) {
+pub fn map<X: Copy + Sync, T: Real>(x: &[X], y: &mut [T], function: impl Fn(X) -> T + Sync + Copy) {
     zip(x, x, y, move |x, _| function(x));
 }
 
-pub fn zip<T: Real>(a: &[T], b: &[T], y: &mut [T], function: impl Fn(T, T) -> T + Sync + Copy) {
+pub fn zip<X: Copy + Sync, T: Real>(
+    a: &[X],
+    b: &[X],
+    y: &mut [T],
+    function: impl Fn(X, X) -> T + Sync + Copy,
+) {
     let chunks = (y.par_chunks_mut(CHUNK), a.par_chunks(CHUNK), b.par_chunks(CHUNK));
     chunks.into_par_iter().for_each(|(y, a, b)| zip_chunk(a, b, y, function));
 }
 
 /// Taking the function by value keeps what it captured in registers, so the loop vectorises.
-fn zip_chunk<T: Real>(a: &[T], b: &[T], y: &mut [T], function: impl Fn(T, T) -> T) {
+fn zip_chunk<X: Copy, T>(a: &[X], b: &[X], y: &mut [T], function: impl Fn(X, X) -> T) {
     for (y, (&a, &b)) in y.iter_mut().zip(a.iter().zip(b)) {
         *y = function(a, b);
     }

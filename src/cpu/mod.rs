@@ -85,13 +85,13 @@ impl<T: Real> Program<T> {
         self.graph.check_feeds(feeds)?;
         for (input, feed) in self.graph.inputs.iter().zip(feeds) {
             let values = &mut self.values[input.value.0];
-            values.clear();
+            values.resize(self.graph.shape(input.value).size(), T::zero());
             match *feed {
-                Feed::Floats(floats) => values.extend(floats.iter().map(|&x| T::of(x.into()))),
+                Feed::Floats(floats) => elementwise::map(floats, values, |x| T::of(x.into())),
                 Feed::Bytes(bytes) => {
                     let [low, high] = input.byte_range.expect("the feeds were checked");
                     let (low, step) = (T::of(low), T::of((high - low) / 255.0));
-                    values.extend(bytes.iter().map(|&byte| low + step * T::of(byte.into())));
+                    elementwise::map(bytes, values, move |byte| low + step * T::of(byte.into()));
                 }
             }
         }

@@ -106,7 +106,7 @@ pub struct Settings {
     pub scorer: ScorerName,
     /// The most of the fitted frames that the SVM may leave outside its boundary.
     pub nu: f64,
-    /// The SVM's gamma. Without it, one over the features' total variance.
+    /// The SVM's gamma. Without it, one over eight times the features' total variance.
     pub gamma: Option<f64>,
     /// The neighbours that `knn` averages over.
     pub neighbours: usize,

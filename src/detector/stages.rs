@@ -13,6 +13,11 @@ const FEATURE_BYTES: usize = 2 << 30;
 /// The same without PCA, where the model keeps the features. Every GPU can bind this much.
 const KEPT_FEATURE_BYTES: usize = 120 << 20;
 
+/// The detector's gamma as a share of one over the total variance: a kernel twice as wide as the
+/// features' spread. With a narrower one, a few stray frames among the known ones each draw an
+/// island inside the boundary, and everything like them passes.
+const GAMMA_SHARE: f64 = 1.0 / 8.0;
+
 #[derive(Clone, Debug)]
 pub(crate) struct Stages {
     pub network: Network,
@@ -44,6 +49,7 @@ impl Stages {
         self.pca = (components > 0).then(|| Pca::fit(device, features, components)).transpose()?;
         let projected = self.pca.as_ref().map(|pca| pca.transform(device, features)).transpose()?;
         let points = projected.as_ref().map_or(features.view(), |projected| projected.view());
+        let gamma = gamma.or(Some(GAMMA_SHARE * OneClassSvm::gamma_for(points)?));
         let wanted = |name| components > 0 || scorer == name;
         self.svm =
             wanted(ScorerName::Svm).then(|| OneClassSvm::fit(points, nu, gamma)).transpose()?;

@@ -76,7 +76,9 @@ pub(super) fn map_rows(
         return Err(Error::invalid(problem, "give points like those that were fitted"));
     }
     require_finite(points)?;
-    let rows = (RUN_VALUES / features.max(widest)).max(16).min(points.nrows()).max(1);
+    // A small job takes several runs too, since touching fresh memory would cost more than it.
+    let rows = (RUN_VALUES / features.max(widest)).max(16).min((points.nrows() / 8).max(512));
+    let rows = rows.min(points.nrows()).max(1);
     let variables = Variables::new();
     let trace = Trace::new(&variables);
     let output = function(trace.input([rows, 1, 1, features]));

@@ -15,7 +15,7 @@ use crate::stats::points::Moments;
 use crate::{Device, Program, Result};
 
 /// The values in a chunk, which then stays in a CPU's cache between its two products.
-const CHUNK_VALUES: usize = 1 << 21;
+const CHUNK_VALUES: usize = 1 << 20;
 /// The least of the longer side that a chunk takes.
 const THINNEST_CHUNK: usize = 64;
 
@@ -25,9 +25,12 @@ pub(super) struct Gram<'a> {
     /// Whether there are more features than points, so that the Gram matrix is `XXᵀ`.
     wide: bool,
     chunk: Array2<f32>,
+    stride: usize,
     program: Program,
     /// The vectors to multiply: one a column if `wide`, and otherwise one a row.
     vectors: (Variable, [usize; 4]),
+    /// If `wide`, each block of vectors `V` so far, with `VᵀX`.
+    history: Vec<(DMatrix<f64>, Array2<f32>)>,
 }
 
 impl<'a> Gram<'a> {
@@ -57,56 +60,80 @@ impl<'a> Gram<'a> {
             vec![x.times_transposed(vectors).transposed_times(x)]
         };
         let program = device.compile(&trace.finish(&outputs)?, &variables)?;
-        Ok(Self { points, moments, wide, chunk, program, vectors: (variable, shape) })
+        Ok(Self {
+            points,
+            moments,
+            wide,
+            chunk,
+            program,
+            vectors: (variable, shape),
+            stride: 1,
+            history: Vec::new(),
+        })
     }
 
-    /// The Gram matrix times each column.
+    /// Uses only every `stride`-th chunk from now on, which gives a multiple of an estimate.
+    pub fn restart(&mut self, stride: usize) {
+        self.stride = stride;
+        self.history.clear();
+    }
+
+    /// The Gram matrix times each column. The columns given since a restart must be orthonormal.
     pub fn times(&mut self, vectors: &DMatrix<f64>) -> Result<DMatrix<f64>> {
-        let mut sum = Array4::<f64>::zeros(self.vectors.1);
-        self.pass(
-            vectors,
-            |_, outputs| azip!((sum in &mut sum, &term in &outputs[0]) *sum += f64::from(term)),
-        )?;
-        let entry = |row, column| sum[self.index(row, column)];
-        Ok(DMatrix::from_fn(vectors.nrows(), vectors.ncols(), entry))
-    }
-
-    /// The direction among the features, as a row, that each eigenvector stands for.
-    pub fn directions(&mut self, vectors: &DMatrix<f64>) -> Result<Array2<f32>> {
-        let shape = (vectors.ncols(), self.points.ncols());
-        if !self.wide {
-            return Ok(Array2::from_shape_fn(shape, |(vector, feature)| {
-                vectors[(feature, vector)] as f32
-            }));
-        }
-        let mut directions = Array2::zeros(shape);
-        self.pass(vectors, |features, outputs| {
-            let part = outputs[1].slice(s![..shape.0, 0, 0, ..features.len()]);
-            directions.slice_mut(s![.., features]).assign(&part);
-        })?;
-        Ok(directions)
-    }
-
-    fn index(&self, entry: usize, vector: usize) -> [usize; 4] {
-        if self.wide { [entry, 0, 0, vector] } else { [vector, 0, 0, entry] }
-    }
-
-    /// Runs every chunk, and gives `collect` each one's part of the longer side and its outputs.
-    fn pass(
-        &mut self,
-        vectors: &DMatrix<f64>,
-        mut collect: impl FnMut(Range<usize>, &[Array4<f32>]),
-    ) -> Result<()> {
+        let wide = self.wide;
+        let index =
+            |entry, vector| if wide { [entry, 0, 0, vector] } else { [vector, 0, 0, entry] };
         let mut values = Array4::zeros(self.vectors.1);
         for (entry, vector) in ndarray::indices(vectors.shape()) {
-            values[self.index(entry, vector)] = vectors[(entry, vector)] as f32;
+            values[index(entry, vector)] = vectors[(entry, vector)] as f32;
         }
         self.program.write(self.vectors.0, values.view())?;
 
+        let mut sum = Array4::<f64>::zeros(self.vectors.1);
+        let mut directions =
+            Array2::zeros((vectors.ncols(), if wide { self.points.ncols() } else { 0 }));
+        self.for_each_chunk(|part, outputs| {
+            azip!((sum in &mut sum, &term in &outputs[0]) *sum += f64::from(term));
+            if wide {
+                let found = outputs[1].slice(s![..vectors.ncols(), 0, 0, ..part.len()]);
+                directions.slice_mut(s![.., part]).assign(&found);
+            }
+        })?;
+        self.history.extend(wide.then(|| (vectors.clone(), directions)));
+        Ok(DMatrix::from_fn(vectors.nrows(), vectors.ncols(), |entry, vector| {
+            sum[index(entry, vector)]
+        }))
+    }
+
+    /// The direction among the features, as a row, that each eigenvector stands for.
+    pub fn directions(&self, eigenvectors: &DMatrix<f64>) -> Array2<f32> {
+        let rows_of = |columns: &DMatrix<f64>| {
+            Array2::from_shape_fn((columns.ncols(), columns.nrows()), |(row, column)| {
+                columns[(column, row)] as f32
+            })
+        };
+        if !self.wide {
+            return rows_of(eigenvectors);
+        }
+        // An eigenvector is a combination of the vectors multiplied, so this needs no further pass.
+        let mut sum = Array2::zeros((eigenvectors.ncols(), self.points.ncols()));
+        for (vectors, directions) in &self.history {
+            sum += &rows_of(&vectors.tr_mul(eigenvectors)).dot(directions);
+        }
+        sum
+    }
+
+    /// Runs every chunk, and gives `collect` each one's part of the longer side and its outputs.
+    fn for_each_chunk(
+        &mut self,
+        mut collect: impl FnMut(Range<usize>, &[Array4<f32>]),
+    ) -> Result<()> {
         let axis = Axis(usize::from(self.wide));
         let (long, step) = (self.points.len_of(axis), self.chunk.len_of(axis));
-        let parts: Vec<_> =
-            (0..long).step_by(step).map(|start| start..long.min(start + step)).collect();
+        let parts: Vec<_> = (0..long)
+            .step_by(step * self.stride)
+            .map(|start| start..long.min(start + step))
+            .collect();
         // The next chunk is centred while the device works on the one before.
         for turn in 0..=parts.len() {
             if let Some(part) = parts.get(turn) {

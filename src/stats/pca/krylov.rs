@@ -11,28 +11,35 @@ use rand_distr::StandardNormal;
 
 use crate::Result;
 
-/// A pair has converged when its residual is this share of its eigenvalue,
-const TOLERANCE: f64 = 1e-6;
-/// or this share of the largest, which is as far as products in `f32` can go.
+/// The share of the largest eigenvalue that a residual cannot go below, with products in `f32`.
 const NOISE: f64 = 2e-7;
 /// The basis may grow to this many vectors, or to eight blocks.
 const LARGEST_BASIS: usize = 384;
 
-/// The vectors in a block. Those beyond the ones wanted speed up the last of them.
-pub(super) fn block_width(size: usize, wanted: usize) -> usize {
-    (wanted + 8).next_multiple_of(8).min(size)
+/// When to stop.
+#[derive(Clone, Copy)]
+pub(super) struct Effort {
+    /// A pair has converged when its residual is this share of its eigenvalue.
+    pub tolerance: f64,
+    pub most_passes: usize,
 }
 
-/// The `wanted` largest eigenvalues, in falling order, and their eigenvectors as columns.
+/// A seeded first block. Its vectors beyond the ones wanted speed up the last of those.
+pub(super) fn random_block(size: usize, wanted: usize) -> DMatrix<f64> {
+    let (width, mut random) =
+        ((wanted + 8).next_multiple_of(8).min(size), ChaCha8Rng::seed_from_u64(0));
+    DMatrix::from_fn(size, width, |_, _| random.sample(StandardNormal))
+}
+
+/// As many of the largest eigenvalues as `start` has columns, in falling order, and their
+/// eigenvectors as columns. Only the first `wanted` need converge.
 pub(super) fn leading(
-    size: usize,
+    start: DMatrix<f64>,
     wanted: usize,
-    most_passes: usize,
+    Effort { tolerance, most_passes }: Effort,
     mut multiply: impl FnMut(&DMatrix<f64>) -> Result<DMatrix<f64>>,
-) -> Result<(Vec<f64>, DMatrix<f64>)> {
-    let width = block_width(size, wanted);
-    let mut random = ChaCha8Rng::seed_from_u64(0);
-    let mut candidates = DMatrix::from_fn(size, width, |_, _| random.sample(StandardNormal));
+) -> Result<(DVector<f64>, DMatrix<f64>)> {
+    let ((size, width), mut candidates) = (start.shape(), start);
     let (mut basis, mut images) = (DMatrix::zeros(size, 0), DMatrix::zeros(size, 0));
     let mut passes_left = most_passes.min((LARGEST_BASIS / width).max(8));
     loop {
@@ -46,13 +53,10 @@ pub(super) fn leading(
         let vectors = &basis * &rotation;
         candidates = &images * &rotation - &vectors * DMatrix::from_diagonal(&values);
         let converged = |pair: usize| {
-            candidates.column(pair).norm() <= (TOLERANCE * values[pair]).max(NOISE * values[0])
+            candidates.column(pair).norm() <= (tolerance * values[pair]).max(NOISE * values[0])
         };
         if passes_left == 0 || basis.ncols() == size || (0..wanted).all(converged) {
-            return Ok((
-                values.as_slice()[..wanted].to_vec(),
-                vectors.columns(0, wanted).into_owned(),
-            ));
+            return Ok((values, vectors));
         }
     }
 }

@@ -7,6 +7,7 @@ mod gram;
 mod krylov;
 
 use gram::Gram;
+use krylov::Effort;
 use ndarray::{Array1, Array2, ArrayView1, ArrayView2};
 
 use super::points::{Moments, centred, map_rows, rows_like};
@@ -16,9 +17,14 @@ use crate::{Device, Error, Result};
 
 /// The share of the first component's variance below which `f32` cannot tell a component from noise.
 const NEGLIGIBLE: f64 = 1e-6;
-/// The values that the passes may read between them, unless [`FEWEST_PASSES`] read more.
-const PASS_BUDGET: usize = 1 << 31;
-const FEWEST_PASSES: usize = 6;
+/// The values in a matrix past which each pass over it takes a noticeable time.
+const LARGE: usize = 1 << 26;
+/// Up to that size, the components are found as well as `f32` allows.
+const THOROUGH: Effort = Effort { tolerance: 1e-6, most_passes: 24 };
+/// Beyond it, they are found about as well as scikit-learn's randomised solver finds them.
+const QUICK: Effort = Effort { tolerance: 3e-3, most_passes: 6 };
+/// A large matrix's first guess comes from a few passes over one chunk in this many.
+const SAMPLE_STRIDE: usize = 16;
 
 /// The directions in which some points vary most.
 #[derive(Clone, Debug, PartialEq)]
@@ -46,13 +52,23 @@ impl Pca {
             return Err(Error::invalid(problem, "give more varied frames"));
         }
         let size = points.nrows().min(points.ncols());
-        let (wanted, passes) =
-            (components.min(size), (PASS_BUDGET / points.len()).max(FEWEST_PASSES));
-        let mut gram = Gram::new(device, points, &moments, krylov::block_width(size, wanted))?;
-        let (shares, vectors) = krylov::leading(size, wanted, passes, |block| gram.times(block))?;
+        let wanted = components.min(size);
+        let mut start = krylov::random_block(size, wanted);
+        let mut gram = Gram::new(device, points, &moments, start.ncols())?;
+        let effort = if points.len() > LARGE { QUICK } else { THOROUGH };
+        if points.len() > LARGE {
+            gram.restart(SAMPLE_STRIDE);
+            let rough = Effort { most_passes: 4, ..effort };
+            let guess = krylov::leading(start.clone(), wanted, rough, |block| gram.times(block))?.1;
+            // Some noise stays in, or a direction that the sample lacks could never appear.
+            start = guess + start * (0.2 / (size as f64).sqrt());
+            gram.restart(1);
+        }
+        let (shares, vectors) = krylov::leading(start, wanted, effort, |block| gram.times(block))?;
 
+        let shares = &shares.as_slice()[..wanted];
         let kept = shares.iter().take_while(|&&share| share > NEGLIGIBLE * shares[0]).count();
-        let mut components = gram.directions(&vectors.columns(0, kept).into_owned())?;
+        let mut components = gram.directions(&vectors.columns(0, kept).into_owned());
         for mut component in components.rows_mut() {
             let length = component.fold(0.0, |sum, &x| sum + f64::from(x).powi(2)).sqrt();
             let largest = component.fold(0.0, |a: f32, &b| if b.abs() > a.abs() { b } else { a });

@@ -25,13 +25,11 @@ impl OneClassSvm {
     /// Fits points with one a row, on the host's threads.
     ///
     /// At most a share `nu` of them end up outside, and at least that share are support vectors.
-    /// Without `gamma` it is one over the points' total variance, or one if they are all equal.
+    /// Without `gamma` it takes [`gamma_for`](Self::gamma_for) these points.
     pub fn fit(points: ArrayView2<f32>, nu: f64, gamma: Option<f64>) -> Result<Self> {
         Self::check(nu, gamma)?;
         let moments = Moments::of(points)?;
-        let from_data = (points.nrows() as f64 / moments.spread) as f32;
-        let gamma =
-            gamma.map_or(if from_data.is_finite() { from_data } else { 1.0 }, |it| it as f32);
+        let gamma = gamma.unwrap_or_else(|| inverse_variance(points, &moments)) as f32;
 
         let (alphas, rho) = smo::solve(Points::new(points, &moments.mean, gamma), nu);
         let support: Vec<_> = (0..alphas.len()).filter(|&index| alphas[index] > 0.0).collect();
@@ -41,6 +39,12 @@ impl OneClassSvm {
             rho: rho as f32,
             gamma,
         })
+    }
+
+    /// One over the points' total variance, or one if they are all equal. For centred points that
+    /// is scikit-learn's `gamma="scale"`.
+    pub fn gamma_for(points: ArrayView2<f32>) -> Result<f64> {
+        Ok(inverse_variance(points, &Moments::of(points)?))
     }
 
     /// The support vectors, one a row.
@@ -83,4 +87,9 @@ impl OneClassSvm {
         within("nu", nu, 1e-6..=1.0)?;
         gamma.map_or(Ok(()), |gamma| within("gamma", gamma, 1e-30..=1e30))
     }
+}
+
+fn inverse_variance(points: ArrayView2<f32>, moments: &Moments) -> f64 {
+    let inverse = points.nrows() as f64 / moments.spread;
+    if (inverse as f32).is_normal() && inverse > 0.0 { inverse } else { 1.0 }
 }
