@@ -170,3 +170,23 @@ fn relative_error(actual: &Array4<f32>, expected: &Array4<f64>) -> f64 {
     let difference = (actual.mapv(f64::from) - expected).pow2().sum();
     if difference == 0.0 { 0.0 } else { (difference / expected.pow2().sum()).sqrt() }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_wrong_or_missing_value_fails_a_quantity_for_good() {
+        let expected = Array4::from_elem([1, 1, 1, 100], 2.0);
+        for (value, passes) in [(2.0001, true), (2.01, false), (f32::NAN, false)] {
+            let (settings, random) = (&Settings::default(), ChaCha8Rng::seed_from_u64(0));
+            let mut check = Check { device: &Device::Cpu, settings, random, comparisons: vec![] };
+            for first in [2.0, value, 2.0] {
+                let mut actual = expected.mapv(|value| value as f32);
+                actual[[0; 4]] = first;
+                check.record("losses", FORWARD, &actual, &expected);
+            }
+            assert_eq!(check.comparisons[0].passed(), passes);
+        }
+    }
+}

@@ -2,10 +2,10 @@
 //! the known classes apart.
 
 use super::Step;
-use super::convae::{Encoder, Network, PIXEL_RANGE};
+use super::convae::{Encoder, Network};
 use crate::Result;
-use crate::graph::{Activation, AdamSettings, Filter, Shape, Tensor, Trace, Variables};
-use crate::nn::{Adam, Conv, ConvSettings, cross_entropy};
+use crate::graph::{Activation, Filter, Shape, Tensor, Variables};
+use crate::nn::{Conv, ConvSettings, cross_entropy};
 
 /// The classifier, for frames of one size.
 #[derive(Clone, Debug)]
@@ -43,13 +43,10 @@ impl Classifier {
         batch: usize,
         learning_rate: f64,
     ) -> Result<Step> {
-        let parameters = ["encoder.", "head."].map(|part| variables.parameters(part)).concat();
-        let adam =
-            Adam::new(variables, &parameters, AdamSettings { learning_rate, ..Default::default() });
-        let trace = Trace::new(variables);
-        let frames = trace.frames(Shape { batch, ..self.encoder.shapes[0] }, PIXEL_RANGE);
-        let logits = self.head.forward(self.features(frames).activate(Activation::Relu));
-        let loss = cross_entropy(logits, trace.input(logits.shape()));
-        Step::new(&trace, &[("cross-entropy", loss)], adam.minimize(loss))
+        let objective = ("cross-entropy", "head.");
+        self.encoder.training_step(variables, batch, learning_rate, objective, |frames| {
+            let logits = self.head.forward(self.features(frames).activate(Activation::Relu));
+            cross_entropy(logits, frames.trace().input(logits.shape()))
+        })
     }
 }

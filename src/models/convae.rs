@@ -98,6 +98,23 @@ impl Encoder {
         let bottleneck = self.convs[2].forward(x);
         (if hasan { bottleneck.activate(activation) } else { bottleneck }, pooled)
     }
+
+    /// One step of Adam down a named loss, on this and on the layers whose names start with `top`.
+    pub fn training_step(
+        &self,
+        variables: &mut Variables,
+        batch: usize,
+        learning_rate: f64,
+        (name, top): (&'static str, &str),
+        loss_of: impl for<'t> Fn(Tensor<'t>) -> Tensor<'t>,
+    ) -> Result<Step> {
+        let parameters = ["encoder.", top].map(|part| variables.parameters(part)).concat();
+        let settings = AdamSettings { learning_rate, ..Default::default() };
+        let adam = Adam::new(variables, &parameters, settings);
+        let trace = Trace::new(variables);
+        let loss = loss_of(trace.frames(Shape { batch, ..self.shapes[0] }, PIXEL_RANGE));
+        Step::new(&trace, &[(name, loss)], adam.minimize(loss))
+    }
 }
 
 /// The autoencoder, for frames of one size.
@@ -147,12 +164,9 @@ impl ConvAe {
         batch: usize,
         learning_rate: f64,
     ) -> Result<Step> {
-        let parameters = ["encoder.", "decoder."].map(|part| variables.parameters(part)).concat();
-        let adam =
-            Adam::new(variables, &parameters, AdamSettings { learning_rate, ..Default::default() });
-        let trace = Trace::new(variables);
-        let frames = trace.frames(Shape { batch, ..self.encoder.shapes[0] }, PIXEL_RANGE);
-        let loss = mse(self.redraw(frames), frames);
-        Step::new(&trace, &[("reconstruction", loss)], adam.minimize(loss))
+        let objective = ("reconstruction", "decoder.");
+        self.encoder.training_step(variables, batch, learning_rate, objective, |frames| {
+            mse(self.redraw(frames), frames)
+        })
     }
 }
