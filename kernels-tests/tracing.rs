@@ -20,6 +20,7 @@ fn a_mistake_in_the_shapes_is_an_error_that_names_them() {
         "must be 1x2x2x3, not 1x2x2x4",
     );
     assert_refused(|trace| trace.finish(&[trace.input([0, 2, 2, 3])]), "is empty");
+    assert_refused(|trace| trace.finish(&[f64::NAN * trace.input([1; 4])]), "NaN is not finite");
     for (filter, cause) in [
         (Filter::square(5, 1, 0), "does not fit 1x4x4x3"),
         (Filter::square(3, 0, 0), "does not fit"),

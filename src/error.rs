@@ -32,6 +32,11 @@ pub enum Error {
         cause: String,
     },
 
+    /// A frame is kept from training because it equals a held-out one. Training counts these, and
+    /// reports them as [`Event::Copies`](crate::Event::Copies).
+    #[error("frame {0} is a copy of a calibration frame")]
+    Copy(usize),
+
     /// A file is not a model that this version opens.
     #[error("cannot open the model {}: {cause}\n  {remedy}", path.display())]
     Model {

@@ -17,5 +17,6 @@ fn apply(i: u32) {
     let square = BETA2 * squares[i] + TAKE2 * gradient * gradient;
     means[i] = mean;
     squares[i] = square;
-    parameters[i] -= LEARNING_RATE / corrections.x * mean / (sqrt(square / corrections.y) + EPSILON);
+    let spread = sqrt(square / corrections.y) + EPSILON;
+    parameters[i] -= LEARNING_RATE / corrections.x * mean / spread;
 }

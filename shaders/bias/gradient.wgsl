@@ -1,4 +1,4 @@
-// dbias = the sum of dy over the bias's repeats, as a reduction with a column for each of its quads.
+// dbias = the sum of dy over the bias's repeats, as a reduction with a column for each quad.
 
 var<storage, read> dy: array<vec4f>;
 var<storage, read_write> dbias: array<vec4f>;

@@ -1,5 +1,6 @@
 // Input gradient of a convolution, which is also the transposed convolution, as a matrix product:
-//   dX[pixel, in] = sum over (tap, out) of dY[(pixel + PADDING - tap) / STRIDE, out] * W[out, tap, in]
+//   dX[pixel, in] = sum over (tap, out) of
+//                   dY[(pixel + PADDING - tap) / STRIDE, out] * W[out, tap, in]
 //
 // Only every STRIDE-th tap divides evenly, and which ones depends on pixel % STRIDE. So dX is cut
 // into cells of STRIDE pixels, and each position in a cell is a phase: a product of its own, with
@@ -38,7 +39,8 @@ fn tap_of(depth: u32) -> vec2u {
 fn a_outer(cell: u32) -> Place {
     let at = locate(cell, CELLS);
     let under_first_tap = at.xy + (position_in_cell() + PADDING) / STRIDE;
-    return place_in(OUTPUT, OUTPUT_QUADS, at.z, vec2i(under_first_tap), 0u);
+    let place = place_in(OUTPUT, OUTPUT_QUADS, at.z, vec2i(under_first_tap), 0u);
+    return only_if(all(at.xy * STRIDE + position_in_cell() < INPUT), place);
 }
 
 fn a_depth(depth: u32) -> Place {
@@ -59,7 +61,8 @@ fn b_depth(depth: u32) -> Place {
 fn c_row(cell: u32) -> i32 {
     let at = locate(cell, CELLS);
     let pixel = at.xy * STRIDE + position_in_cell();
-    return select(-1, place_in(INPUT, INPUT_QUADS, at.z, vec2i(pixel), 0u).quad, all(pixel < INPUT));
+    let place = place_in(INPUT, INPUT_QUADS, at.z, vec2i(pixel), 0u);
+    return select(-1, place.quad, all(pixel < INPUT));
 }
 
 fn end_depth() -> u32 {

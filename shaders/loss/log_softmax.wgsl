@@ -20,6 +20,7 @@ fn apply(i: u32) {
         total += sum_lanes(select(vec4f(), exp(x[i + quad] - largest), real_lanes(quad, CHANNELS)));
     }
     for (var quad = 0u; quad < QUADS; quad++) {
-        y[i + quad] = select(vec4f(), x[i + quad] - largest - log(total), real_lanes(quad, CHANNELS));
+        let values = x[i + quad] - largest - log(total);
+        y[i + quad] = select(vec4f(), values, real_lanes(quad, CHANNELS));
     }
 }

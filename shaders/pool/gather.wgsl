@@ -6,6 +6,6 @@ var<storage, read_write> result: array<vec4f>;
 
 fn apply(i: u32) {
     let at = locate((FIRST + i) / QUADS, OUTPUT);
-    let winners = argmax(at.z, at.xy, (FIRST + i) % QUADS) - VALUES_BASE;
-    result[i] = vec4f(values[winners.x].x, values[winners.y].y, values[winners.z].z, values[winners.w].w);
+    let won = argmax(at.z, at.xy, (FIRST + i) % QUADS) - VALUES_BASE;
+    result[i] = vec4f(values[won.x].x, values[won.y].y, values[won.z].z, values[won.w].w);
 }

@@ -14,7 +14,8 @@ fn apply(i: u32) {
     for (var y = first.y; y < end.y; y++) {
         for (var x = first.x; x < end.x; x++) {
             let won = argmax(at.z, vec2u(x, y), quad) == vec4u(FIRST + i);
-            sum += select(vec4f(), values[quad_at(OUTPUT, at.z, vec2u(x, y), quad) - VALUES_BASE], won);
+            let value = values[quad_at(OUTPUT, at.z, vec2u(x, y), quad) - VALUES_BASE];
+            sum += select(vec4f(), value, won);
         }
     }
     result[i] = sum;

@@ -35,6 +35,11 @@ impl Eval {
     pub fn run(self, console: &Console) -> Result<()> {
         let detector = self.model.load()?;
         let (normal, novel) = (ImageFiles::find(&self.normal)?, ImageFiles::find(&self.novel)?);
+        let twice = normal.clone().remove_repeats(&novel);
+        if twice > 0 {
+            console
+                .note(format_args!("warning: {twice} normal frames are given again, or as novel"));
+        }
         let device = self.device.open(console)?;
         let batch = detector.batch_for(normal.count().max(novel.count()));
         let mut scoring = detector.scoring(&device, batch)?;

@@ -22,15 +22,22 @@ pub fn observer(console: &Console) -> impl FnMut(Event) -> Result<()> {
             Event::Fitting { frames, of } => {
                 display = None;
                 let sample = if frames < of { format!(", a sample of the {of} that fits in memory") } else { String::new() };
-                console.note(format_args!("fitting on the features of {frames} frames{sample}"));
+                console.note(format_args!("fitting the later stages on {frames} frames{sample}"));
             }
             Event::AlreadyFitted(frames) => console.note(format_args!(
-                "the starting weights were fitted on {frames} of the held-out frames, which are left out"
+                "the weights were fitted on {frames} of the held-out frames, which are left out"
             )),
             Event::Calibrating(frames) => {
                 display = None;
                 console.note(format_args!("calibrating on {frames} held-out frames"));
             }
+            Event::Copies(frames) => console.note(format_args!(
+                "{frames} frames equal held-out ones, and were not fitted on"
+            )),
+            Event::GammaTooLarge => console.note(
+                "warning: with this gamma the svm scorer can flag no frame, since known frames \
+                 reach its highest score\n  refit with --weights MODEL --epochs 0 and a smaller --gamma",
+            ),
             _ => {}
         }
         Ok(())

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use clap::{Args, ValueEnum};
 use indicatif::ProgressBar;
 use oddroad::data::{Frames, ImageFiles, Output};
-use oddroad::{Error, Result, Scoring};
+use oddroad::{Detector, Error, Result, Scoring};
 use serde::Serialize;
 
 use super::Console;
@@ -56,6 +56,12 @@ impl Score {
         let out = self.out.as_deref().filter(|&out| out != Path::new("-"));
         if let Some(out) = out {
             Output::check(out, self.data.iter().chain(frames.paths()).chain([&self.model.model]))?;
+            if out.is_file() && Detector::load(out).is_ok() {
+                return Err(Error::Invalid {
+                    problem: format!("{} is a model, which the rows would replace", out.display()),
+                    remedy: "give --out a name of its own".into(),
+                });
+            }
         }
         let device = self.device.open(console)?;
         let mut scoring = detector.scoring(&device, detector.batch_for(frames.count()))?;
@@ -79,7 +85,7 @@ impl Score {
             sink.write_all(&format.row(&frames.paths()[index], score)).map_err(&failed)
         })?;
         drop(bar);
-        file.map_or(Ok(()), Output::commit)?;
+        file.filter(|_| scored > 0).map_or(Ok(()), Output::commit)?;
         console.note(format_args!("{novel} of {scored} frames are novel"));
         Ok(())
     }

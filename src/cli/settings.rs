@@ -104,9 +104,13 @@ impl SettingsOptions {
         settings.check()?;
         settings.batch = self.batch.unwrap_or(base.batch.min(settings.largest_safe_batch()));
         settings.check()?;
+        if settings.epochs == 0 {
+            // The model goes on saying how its network was trained.
+            let Settings { batch, learning_rate, loss_weights, .. } = base;
+            settings = Settings { batch, learning_rate, loss_weights, ..settings };
+        }
         for option in self.without_effect(&settings) {
-            let Settings { method, scorer, .. } = settings;
-            console.note(format_args!("warning: {option} has no effect on {method} with {scorer}"));
+            console.note(format_args!("warning: {option} has no effect with these settings"));
         }
         Ok(settings)
     }
@@ -114,15 +118,19 @@ impl SettingsOptions {
     fn without_effect(&self, settings: &Settings) -> impl Iterator<Item = &'static str> {
         let (ganomaly, on_features) =
             (settings.method == Method::Ganomaly, settings.scores_features());
+        let trains = settings.epochs > 0;
+        let fits = |scorer| on_features && (settings.components > 0 || settings.scorer == scorer);
         let options = [
+            ("--batch", self.batch.is_some() && !trains),
+            ("--learning-rate", self.learning_rate.is_some() && !trains),
             ("--network", self.network.is_some() && ganomaly),
-            ("--loss-weights", self.loss_weights.is_some() && !ganomaly),
+            ("--loss-weights", self.loss_weights.is_some() && !(ganomaly && trains)),
             ("--latent", self.latent.is_some() && !ganomaly),
             ("--base-width", self.base_width.is_some() && !ganomaly),
             ("--components", self.components.is_some() && !on_features),
-            ("--nu", self.nu.is_some() && !on_features),
-            ("--gamma", self.gamma.is_some() && !on_features),
-            ("--neighbours", self.neighbours.is_some() && !on_features),
+            ("--nu", self.nu.is_some() && !fits(ScorerName::Svm)),
+            ("--gamma", self.gamma.is_some() && !fits(ScorerName::Svm)),
+            ("--neighbours", self.neighbours.is_some() && !fits(ScorerName::Knn)),
         ];
         options.into_iter().filter_map(|(option, idle)| idle.then_some(option))
     }

@@ -15,7 +15,7 @@ use super::{Console, info, progress};
 #[command(after_help = "\
 Examples:
   oddroad train known/ --out known.safetensors
-  oddroad train known/ --out other.safetensors --weights known.safetensors --epochs 0 --components 20")]
+  oddroad train known/ --out refit.safetensors --weights known.safetensors --epochs 0 --nu 0.1")]
 pub struct Train {
     /// Known frames: images, folders, .txt lists of paths, or - for a list on standard input
     #[arg(required = true)]
@@ -44,7 +44,6 @@ impl Train {
         let sources = self.data.iter().chain(&self.calibrate).chain(&self.weights);
         Output::check(&self.out, sources.chain(frames.paths()).chain(held_out.paths()))?;
 
-        // A frame on both sides would calibrate the model on what it was fitted to.
         let repeats =
             held_out.remove_repeats(&ImageFiles::default()) + frames.remove_repeats(&held_out);
         if repeats > 0 {

@@ -102,11 +102,6 @@ impl Batch {
         }
         Ok(indices)
     }
-
-    /// The CRC-32 of each frame, which knows it again under any name.
-    pub fn fingerprints(&self) -> impl Iterator<Item = u32> {
-        self.bytes.chunks((self.bytes.len() / self.frames.max(1)).max(1)).map(crc32fast::hash)
-    }
 }
 
 /// Runs `batches` on another thread while `consume` works through them.

@@ -63,14 +63,17 @@ fn decode_jpeg_strictly(
     let mut bytes = Vec::new();
     file.read_to_end(&mut bytes)?;
     let options = DecoderOptions::default()
-        .set_strict_mode(true)
+        .set_strict_mode(false)
         .set_max_width(width as usize)
         .set_max_height(height as usize)
         .jpeg_set_out_colorspace(ColorSpace::RGB);
-    let pixels =
-        JpegDecoder::new_with_options(ZCursor::new(&bytes), options).decode().map_err(|error| {
-            format!("the JPEG is cut short or damaged ({})", error.to_string().trim())
-        })?;
+    let mut decoder = JpegDecoder::new_with_options(ZCursor::new(&bytes), options);
+    // Some cameras leave stray bytes between the headers, which harm no pixel.
+    decoder.decode_headers()?;
+    decoder.set_options(options.set_strict_mode(true));
+    let pixels = decoder.decode().map_err(|error| {
+        format!("the JPEG is cut short or damaged ({})", error.to_string().trim())
+    })?;
     let image = RgbImage::from_raw(width, height, pixels).ok_or("the JPEG has too few pixels")?;
     Ok(image.into())
 }

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::{BTreeSet, HashSet};
 use std::io::Read;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use image::DynamicImage;
@@ -16,8 +16,10 @@ const READABLE: [&str; 12] =
     ["jpg", "jpeg", "jfif", "png", "bmp", "ppm", "pgm", "pbm", "pnm", "tif", "tiff", "webp"];
 /// Pictures and videos that cannot be read. They are listed all the same, so that each is named
 /// as unreadable rather than left out in silence.
-const UNREADABLE: [&str; 12] =
-    ["gif", "heic", "heif", "avif", "jxl", "jp2", "exr", "dng", "mp4", "mov", "mkv", "avi"];
+const UNREADABLE: [&str; 18] = [
+    "gif", "heic", "heif", "avif", "jxl", "jp2", "exr", "dng", "mp4", "m4v", "mov", "mkv", "avi",
+    "webm", "ts", "mpg", "h264", "h265",
+];
 
 /// Image files, in order.
 #[derive(Clone, Debug, Default)]
@@ -109,13 +111,16 @@ impl Frames for ImageFiles {
         read_image(&self.paths[index]).map(Cow::Owned)
     }
 
-    /// The subfolder of its source that a frame lies in, if it came from one.
+    /// The subfolder of its source that a frame lies in or, among several sources, the folder
+    /// that is its source.
     fn class(&self, index: usize) -> Option<String> {
-        let inner = self.sources.iter().find_map(|it| self.paths[index].strip_prefix(it).ok())?;
-        match inner.parent()?.components().next()? {
-            Component::Normal(name) => Some(name.to_string_lossy().into_owned()),
-            _ => None,
-        }
+        let within = |source| Some((source, self.paths[index].strip_prefix(source).ok()?));
+        let (source, inner): (&PathBuf, _) = self.sources.iter().find_map(within)?;
+        let name = match inner.parent()?.components().next() {
+            Some(subfolder) => subfolder.as_os_str(),
+            None => source.file_name().filter(|_| self.sources.len() > 1)?,
+        };
+        Some(name.to_string_lossy().into_owned())
     }
 
     fn origin(&self) -> String {

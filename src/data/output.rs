@@ -30,7 +30,7 @@ impl Output {
         Ok(Self { path: path.to_owned(), sink })
     }
 
-    /// Fails now, before any long work, if `path` cannot be written or is one of `inputs`.
+    /// Fails now, before any long work, if `path` cannot be written or is one of `inputs` or a picture.
     pub fn check(path: &Path, inputs: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<()> {
         if let Ok(existing) = path.canonicalize() {
             if inputs
@@ -39,6 +39,11 @@ impl Output {
             {
                 let problem = format!("{} is one of the inputs", path.display());
                 return Err(Error::invalid(problem, "write the output somewhere else"));
+            }
+            if image::ImageFormat::from_path(path).is_ok() {
+                let problem =
+                    format!("{} is a picture, which the output would replace", path.display());
+                return Err(Error::invalid(problem, "give --out a name of its own"));
             }
             if !existing.is_file() && !existing.is_dir() {
                 // Opening and closing a pipe would end it for its reader.
@@ -86,7 +91,10 @@ impl Sink {
         fs::create_dir_all(folder)?;
         // `File::create_new` gives the usual permissions, where `tempfile`'s own are private.
         let create = |path: &Path| File::create_new(path);
-        let draft = tempfile::Builder::new().prefix(".oddroad-").make_in(folder, create)?;
+        let draft = tempfile::Builder::new()
+            .prefix("oddroad-")
+            .suffix(".partial")
+            .make_in(folder, create)?;
         if let Some(existing) = existing {
             draft.as_file().set_permissions(existing.permissions())?;
         }

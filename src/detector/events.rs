@@ -24,8 +24,12 @@ pub enum Event {
     },
     /// This many held-out frames are left out, because the starting weights were fitted on them.
     AlreadyFitted(usize),
+    /// This many frames were not fitted on, because they equal held-out ones.
+    Copies(usize),
     /// This many held-out frames are about to be scored.
     Calibrating(usize),
+    /// The SVM's gamma is so large that known frames reach its highest score, so it can flag nothing.
+    GammaTooLarge,
 }
 
 /// How far training has come.
@@ -45,22 +49,25 @@ pub struct Progress {
 pub(super) struct Reporter<'a> {
     observer: Box<dyn FnMut(Event) -> Result<()> + 'a>,
     named: HashSet<String>,
+    pub copies: HashSet<usize>,
 }
 
 impl<'a> Reporter<'a> {
     pub fn new(observer: impl FnMut(Event) -> Result<()> + 'a) -> Self {
-        Self { observer: Box::new(observer), named: HashSet::new() }
+        Self { observer: Box::new(observer), named: HashSet::new(), copies: HashSet::new() }
     }
 
     pub fn report(&mut self, event: Event) -> Result<()> {
         (self.observer)(event)
     }
 
-    pub fn unreadable(&mut self, error: Error) -> Result<()> {
-        if self.named.insert(error.to_string()) {
-            self.report(Event::Unreadable(error))
-        } else {
-            Ok(())
+    /// Takes the reason that a frame is left out.
+    pub fn left_out(&mut self, error: Error) -> Result<()> {
+        if let Error::Copy(index) = error {
+            self.copies.insert(index);
+        } else if self.named.insert(error.to_string()) {
+            self.report(Event::Unreadable(error))?;
         }
+        Ok(())
     }
 }

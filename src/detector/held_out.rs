@@ -1,10 +1,13 @@
-//! Chooses the frames that calibrate a detector, and makes sure that there are enough.
+//! Chooses the frames that calibrate a detector, and keeps them apart from the fitted ones.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
+
+use image::DynamicImage;
 
 use super::events::Reporter;
 use super::{Event, Settings};
-use crate::data::{Frames, Prepared, Subset};
+use crate::data::{Format, Frames, Prepared, Subset};
 use crate::stats::{Calibration, hold_out};
 use crate::{Error, Result};
 
@@ -27,27 +30,31 @@ pub(super) fn split<'a>(frames: &'a dyn Frames, settings: &Settings) -> Result<[
     Ok([fitted, held_out].map(|indices| Subset::new(frames, indices)))
 }
 
-/// Those of `held_out` that may calibrate: all but the ones with a fingerprint in `fitted_before`.
+/// Those of `held_out` that may calibrate, and their fingerprints. It leaves out the unreadable,
+/// and those with a fingerprint in `fitted_before`.
 ///
-/// It reads as many as it takes to know, before the long work, that there are enough.
+/// It reads them all, to know before the long work that there are enough.
 pub(super) fn usable<'a>(
     held_out: &'a dyn Frames,
     fitted_before: &BTreeSet<u32>,
     settings: &Settings,
     reporter: &mut Reporter,
-) -> Result<Subset<'a>> {
-    let needed = Calibration::frames_needed(settings.false_alarm_rate);
+) -> Result<(Subset<'a>, BTreeSet<u32>)> {
     let prepared = Prepared::new(held_out, settings.format, 0);
     let (mut unread, mut usable, mut fitted) = (0..held_out.count(), Vec::new(), 0);
-    while !unread.is_empty() && (usable.len() < needed || !fitted_before.is_empty()) {
-        let mut batch = prepared.batch(&mut unread, needed.min(32));
-        let indices = batch.readable(|error| reporter.unreadable(error))?;
-        for (index, fingerprint) in indices.into_iter().zip(batch.fingerprints()) {
-            if fitted_before.contains(&fingerprint) { fitted += 1 } else { usable.push(index) }
-        }
+    while !unread.is_empty() {
+        let mut batch = prepared.batch(&mut unread, 32);
+        let indices = batch.readable(|error| reporter.left_out(error))?;
+        let frames = indices
+            .into_iter()
+            .zip(batch.bytes.chunks(settings.format.shape(1).size()).map(fingerprint));
+        let (seen, unseen): (Vec<_>, Vec<_>) =
+            frames.partition(|(_, it)| fitted_before.contains(it));
+        fitted += seen.len();
+        usable.extend(unseen);
     }
     if fitted > 0 {
-        if usable.len() < needed {
+        if usable.len() < Calibration::frames_needed(settings.false_alarm_rate) {
             let frames =
                 format!("{} held-out frames that the weights were not fitted on", usable.len());
             let remedy =
@@ -57,8 +64,42 @@ pub(super) fn usable<'a>(
         reporter.report(Event::AlreadyFitted(fitted))?;
     }
     require_enough(usable.len(), held_out, settings)?;
-    usable.extend(unread);
-    Ok(Subset::new(held_out, usable))
+    let (indices, fingerprints) = usable.into_iter().unzip();
+    Ok((Subset::new(held_out, indices), fingerprints))
+}
+
+/// Knows a prepared frame again under any name.
+pub(super) fn fingerprint(frame: &[u8]) -> u32 {
+    crc32fast::hash(frame)
+}
+
+/// Frames to fit on, of which those that equal a held-out one come as [`Error::Copy`].
+pub(super) struct WithoutCopies<'a> {
+    pub frames: &'a dyn Frames,
+    pub format: Format,
+    pub held_out: BTreeSet<u32>,
+}
+
+impl Frames for WithoutCopies<'_> {
+    fn count(&self) -> usize {
+        self.frames.count()
+    }
+
+    fn frame(&self, index: usize) -> Result<Cow<'_, DynamicImage>> {
+        let prepared = self.format.prepare(&*self.frames.frame(index)?)?;
+        if self.held_out.contains(&fingerprint(&prepared)) {
+            return Err(Error::Copy(index));
+        }
+        Ok(Cow::Owned(self.format.picture(prepared)))
+    }
+
+    fn class(&self, index: usize) -> Option<String> {
+        self.frames.class(index)
+    }
+
+    fn origin(&self) -> String {
+        self.frames.origin()
+    }
 }
 
 pub(super) fn require_enough(

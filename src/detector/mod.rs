@@ -149,7 +149,10 @@ impl Detector {
     pub fn set_scorer(&mut self, scorer: ScorerName) -> Result<()> {
         if !self.calibrations.contains_key(&scorer) {
             let others = settings::one_of(self.calibrations.keys().copied());
-            let remedy = format!("use {others}, or fit it with `train --weights MODEL --epochs 0`");
+            let mut remedy = format!("use {others}");
+            if ScorerName::ON_FEATURES.contains(&scorer) {
+                remedy += &format!(", or train with --weights MODEL --epochs 0 --scorer {scorer}");
+            }
             return Err(Error::invalid(format!("this model has no {scorer} scorer"), remedy));
         }
         self.settings.scorer = scorer;

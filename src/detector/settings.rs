@@ -142,7 +142,7 @@ impl Settings {
         }
     }
 
-    /// The largest batch whose first feature map stays under a gibibyte. A step needs about ten
+    /// The largest batch whose first feature map stays under 256 MiB. A step needs about ten
     /// times that map's memory.
     pub fn largest_safe_batch(&self) -> usize {
         let bytes_for_each_pixel = match (self.method, self.network) {
@@ -150,7 +150,7 @@ impl Settings {
             (_, Network::Compact) => 32,
             (_, Network::Hasan) => 128,
         };
-        ((1 << 30) / (bytes_for_each_pixel * self.format.shape(1).pixels()).max(1)).max(1)
+        ((1 << 28) / (bytes_for_each_pixel * self.format.shape(1).pixels()).max(1)).max(1)
     }
 
     /// Fails if any of them is out of its range, or does not go with the others.

@@ -6,6 +6,7 @@ use rand::seq::SliceRandom;
 use rand_chacha::ChaCha8Rng;
 
 use super::events::Reporter;
+use super::held_out::fingerprint;
 use super::{Event, Network, Progress, Settings};
 use crate::data::{Batch, Frames, Prepared, with_batches};
 use crate::graph::Feed;
@@ -53,7 +54,7 @@ impl Epochs<'_> {
             let (steps, mut redrawn_before) = (seen.steps, 0);
             for turn in 0..steps + LAG {
                 if let Ok(mut next) = batches.recv() {
-                    let indices = next.readable(|error| reporter.unreadable(error))?;
+                    let indices = next.readable(|error| reporter.left_out(error))?;
                     if indices.len() < batch {
                         return Err(nothing_to_fit(frames));
                     }
@@ -62,7 +63,8 @@ impl Epochs<'_> {
                     program.submit(&feeds[..if classes.is_empty() { 1 } else { 2 }])?;
                     if turn < epoch_steps {
                         seen.frames.extend(indices);
-                        seen.fingerprints.extend(next.fingerprints());
+                        let size = settings.format.shape(1).size();
+                        seen.fingerprints.extend(next.bytes.chunks(size).map(fingerprint));
                     }
                 }
                 let Some(finished) = turn.checked_sub(LAG) else { continue };
@@ -100,7 +102,7 @@ impl Epochs<'_> {
 
 pub(super) fn nothing_to_fit(frames: &dyn Frames) -> Error {
     let problem = format!("there are no readable frames to train on in {}", frames.origin());
-    Error::invalid(problem, "give some known frames")
+    Error::invalid(problem, "give known frames that are not copies of those that calibrate")
 }
 
 fn one_hot(frames: &dyn Frames, classes: &[String], indices: &[usize]) -> Vec<f32> {

@@ -7,6 +7,7 @@ use rand::seq::index::sample;
 use rand_chacha::ChaCha8Rng;
 
 use super::events::Reporter;
+use super::held_out::WithoutCopies;
 use super::steps::{Epochs, Seen, nothing_to_fit};
 use super::{Detector, Event, Method, Network, Provenance, ScorerName, Settings, Stages, held_out};
 use crate::data::{Frames, Subset};
@@ -42,7 +43,7 @@ impl<'a> Training<'a> {
         Self { device, settings: *settings, calibration: None, start: None, reporter }
     }
 
-    /// Calibrates on these known frames, which must not be among those trained on.
+    /// Calibrates on these known frames. Any frame that equals one of them is not trained on.
     pub fn calibrate_on(self, frames: &'a dyn Frames) -> Self {
         Self { calibration: Some(frames), ..self }
     }
@@ -74,7 +75,10 @@ impl<'a> Training<'a> {
         }
         let mut fingerprints =
             self.start.map(|start| start.fingerprints.clone()).unwrap_or_default();
-        let held_out = held_out::usable(held_out, &fingerprints, &settings, &mut self.reporter)?;
+        let (held_out, kept_apart) =
+            held_out::usable(held_out, &fingerprints, &settings, &mut self.reporter)?;
+        let fitted =
+            &WithoutCopies { frames: fitted, format: settings.format, held_out: kept_apart };
 
         let mut seen = Seen::default();
         if settings.epochs > 0 {
@@ -93,6 +97,9 @@ impl<'a> Training<'a> {
         let mut stages = Stages::new(network);
         let in_stages =
             if settings.scores_features() { self.fit_stages(&mut stages, fitted)? } else { 0 };
+        if !self.reporter.copies.is_empty() {
+            self.reporter.report(Event::Copies(self.reporter.copies.len()))?;
+        }
         let calibrations = self.calibrate(&stages, &held_out)?;
         let before = self.start.map(|start| &start.provenance);
         let provenance = Provenance {
@@ -157,7 +164,7 @@ impl<'a> Training<'a> {
         self.reporter.report(Event::Fitting { frames: taken, of: all })?;
         let mut indices = sample(&mut self.random(Stream::Sample), all, taken).into_vec();
         indices.sort_unstable();
-        let unreadable = &mut |error| self.reporter.unreadable(error);
+        let unreadable = &mut |error| self.reporter.left_out(error);
         let features = stages.pipeline().points_of_readable(
             self.device,
             &Subset::new(frames, indices),
@@ -183,11 +190,17 @@ impl<'a> Training<'a> {
         self.reporter.report(Event::Calibrating(held_out.count()))?;
         let scorers: Vec<_> = names.iter().map(|&name| stages.scorer(name)).collect();
         let scorers: Vec<_> = scorers.iter().map(|scorer| scorer as &dyn Scorer).collect();
-        let unreadable = &mut |error| self.reporter.unreadable(error);
+        let unreadable = &mut |error| self.reporter.left_out(error);
         let calibrations =
             stages.pipeline().calibrate_each(self.device, &scorers, held_out, unreadable)?;
         held_out::require_enough(calibrations[0].scores().len(), held_out, &self.settings)?;
-        Ok(names.into_iter().zip(calibrations).collect())
+        let calibrations: BTreeMap<_, _> = names.into_iter().zip(calibrations).collect();
+        if let Some(svm) = &stages.svm
+            && calibrations[&ScorerName::Svm].p_value(svm.rho()) > self.settings.false_alarm_rate
+        {
+            self.reporter.report(Event::GammaTooLarge)?;
+        }
+        Ok(calibrations)
     }
 
     fn random(&self, stream: Stream) -> ChaCha8Rng {

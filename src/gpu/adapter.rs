@@ -101,6 +101,8 @@ enum Fault {
 }
 
 /// An open adapter. Clones share the device, and each has its own target.
+///
+/// After any failure, running out of memory included, it stays failed: open the adapter again.
 #[derive(Clone, Debug)]
 pub struct Gpu {
     /// What programs on it are planned for.

@@ -98,6 +98,11 @@ impl<'v> Trace<'v> {
         inputs: &[Tensor],
         shapes: [Shape; N],
     ) -> [Tensor<'_>; N] {
+        if let Op::Fill(value) | Op::Scale(value) = op {
+            self.require((value as f32).is_finite(), || {
+                format!("the constant {value} is not finite")
+            });
+        }
         let outputs = shapes.map(|shape| self.add_value(shape));
         let node = Node { op, inputs: self.values_of(inputs), outputs: outputs.to_vec() };
         self.graph.borrow_mut().nodes.push(node);

@@ -52,6 +52,18 @@ fn a_jpeg_is_turned_upright() {
 }
 
 #[test]
+fn stray_bytes_around_a_jpegs_segments_change_nothing() {
+    let workspace = Workspace::with_model();
+    let whole = jpeg(&scene(Condition::Clear, 0), 1);
+    let tables = whole.windows(2).position(|marker| marker == [0xff, 0xdb]).unwrap();
+    workspace.write("whole.jpg", &whole);
+    workspace
+        .write("stray.jpg", [&whole[..tables], b"stray!", &whole[tables..], &[0; 99]].concat());
+    let scores = scores(&workspace, "whole.jpg stray.jpg");
+    assert_relative_eq!(scores[0], scores[1], max_relative = 1e-5);
+}
+
+#[test]
 fn a_damaged_frame_is_named_and_never_scored() {
     let workspace = Workspace::with_model();
     workspace.scenes("new", Condition::Clear, 0..2);

@@ -123,6 +123,7 @@ fn a_classifier_learns_the_subfolders() {
     train("classes").code(1).says("fewer than two classes");
 
     workspace.scenes("classes/snow", Condition::Snow, 50..100);
+    train("classes/snow classes/clear").code(0);
     let log = train("classes").code(0).stderr;
     let last_loss = log.rsplit_once("cross-entropy ").unwrap().1.lines().next().unwrap();
     assert!(last_loss.parse::<f32>().unwrap() < 0.3, "{log}");
@@ -142,6 +143,7 @@ fn awkward_frames_work_or_say_why_not() {
             .run(&format!("train {data} --calibrate normal --out model --epochs 1 --device cpu"))
     };
     train("three --size 24x16 --nu 0.02").code(0).says("2 components (the frames do not span 7)");
+    train("known --size 24x16 --gamma 1e9").code(0).says("can flag no frame");
     train("three --size 7x16").code(2).says("at least 8 pixels");
     train("three --size 12x16 --network hasan").code(2).says("at least 13 pixels");
     train("three --size 8x8 --latent 5").code(0).says("--latent has no effect");

@@ -74,6 +74,22 @@ fn an_output_never_replaces_an_input() {
 }
 
 #[test]
+fn a_slip_in_the_options_costs_no_picture_model_or_result() {
+    let workspace = with_frames(2);
+    workspace.write("other", workspace.read("model"));
+    workspace.write("old.csv", "the old rows");
+    workspace.write("empty.png", "");
+    for (out, data, code) in
+        [("new/0.png", "new/1.png", 1), ("other", "new", 1), ("old.csv", "empty.png", 3)]
+    {
+        let before = workspace.read(out);
+        workspace.run(&format!("score model --out {out} {data} --device cpu")).code(code);
+        assert!(workspace.read(out) == before, "{out} was replaced");
+    }
+    workspace.run("score new model").code(1).says("the model before the frames");
+}
+
+#[test]
 fn a_closed_pipe_ends_it_quietly() {
     let workspace = with_frames(3);
     let (reader, writer) = std::io::pipe().unwrap();
@@ -100,7 +116,7 @@ fn a_file_that_is_not_a_whole_model_is_refused_by_name() {
         (model[..model.len() / 2].to_vec(), "cut short"),
         (flipped, "checksum"),
         (edited(r#"format_version\":1"#, r#"format_version\":7"#), "upgrade oddroad"),
-        (edited(r#"latent\":6"#, r#"latent\":7"#), "damaged"),
+        (edited(r#"alarm_rate\":0.05"#, r#"alarm_rate\":0.25"#), "checksum"),
         (edited(r#""oddroad""#, r#""pytorch""#), "no oddroad settings"),
     ] {
         workspace.write("suspect", bytes);

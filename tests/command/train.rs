@@ -59,6 +59,19 @@ fn calibration_frames_are_never_fitted_on() {
 }
 
 #[test]
+fn copies_of_calibration_frames_are_never_fitted_on() {
+    let workspace = with_known(30);
+    workspace.scenes("copies", Condition::Clear, 10..30);
+    for scorer in ["latent", "knn"] {
+        let arguments = format!("known --calibrate copies --out model --scorer {scorer}");
+        train(&workspace, &arguments).code(0).says("20 frames equal held-out ones");
+        assert_eq!(fitted_and_held_out(&workspace), [10, 20]);
+    }
+    workspace.scenes("copies", Condition::Clear, 0..10);
+    train(&workspace, "known --calibrate copies --out model").code(1).says("not copies");
+}
+
+#[test]
 fn fewer_frames_than_a_batch_are_enough() {
     let workspace = with_known(1);
     workspace.scenes("spare", Condition::Clear, 100..119);

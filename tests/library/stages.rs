@@ -31,7 +31,8 @@ fn each_scorer_follows_its_formula() {
         Pipeline { projection: None, ..pipeline }.points(cpu, &new).unwrap() - pca.mean();
     let (bank, points) =
         (pipeline.points(cpu, &known).unwrap(), features.dot(&pca.components().t()));
-    let svm = OneClassSvm::fit(bank.view(), 0.05, None).unwrap();
+    let gamma = OneClassSvm::gamma_for(bank.view()).unwrap() / 8.0;
+    let svm = OneClassSvm::fit(bank.view(), 0.05, Some(gamma)).unwrap();
     let expected = [
         (ScorerName::Svm, svm.score(cpu, points.view()).unwrap()),
         (

@@ -78,9 +78,11 @@ fn training_reads_only_a_few_batches_ahead_and_stops_when_told() {
         Event::Step(progress) if progress.step == 10 => Err(Error::Graph("enough".into())),
         _ => Ok(()),
     };
-    let outcome = Training::new(&Device::Cpu, &TINY).observe(stop_at_ten).run(&frames);
+    let held_out = scenes(Condition::Clear, 0, 19);
+    let training = Training::new(&Device::Cpu, &TINY).calibrate_on(&held_out);
+    let outcome = training.observe(stop_at_ten).run(&frames);
     assert!(matches!(outcome, Err(Error::Graph(_))));
-    assert!(frames.reads.into_inner() <= 19 + 16 * TINY.batch);
+    assert!(frames.reads.into_inner() <= 16 * TINY.batch);
 }
 
 #[test]

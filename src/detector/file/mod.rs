@@ -4,14 +4,14 @@
 
 mod tensors;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 
 use ndarray::{Array1, ArrayD, Axis, arr0, aview1};
 use safetensors::SafeTensors;
 use serde::{Deserialize, Serialize};
-use tensors::{Reader, Refusal, Writer, damaged};
+use tensors::{KEY, Reader, Refusal, Writer, damaged};
 
 use super::{Detector, Network, Provenance, Settings, Stages};
 use crate::data::Output;
@@ -22,8 +22,6 @@ use crate::{Error, Result};
 /// The version of the model format that this crate writes, and the newest that it reads.
 pub const FORMAT_VERSION: u32 = 1;
 
-/// The one key in the file's metadata. With several, their order would vary from run to run.
-const KEY: &str = "oddroad";
 const MAX_BYTES: u64 = 4 << 30;
 /// PyTorch keeps a filter's channels second, where the graph keeps them last.
 const TO_PYTORCH: [usize; 4] = [0, 3, 1, 2];
@@ -33,7 +31,6 @@ struct Header {
     format_version: u32,
     settings: Settings,
     provenance: Provenance,
-    checksum: u32,
 }
 
 fn foreign(cause: impl Into<String>) -> Refusal {
@@ -55,16 +52,21 @@ impl Detector {
             format_version: FORMAT_VERSION,
             settings: self.settings,
             provenance: self.provenance.clone(),
-            checksum: file.checksum(),
         };
         let header = serde_json::to_string(&header).expect("the header is plain data");
-        Output::save(path.as_ref(), &file.finish(HashMap::from([(KEY.into(), header)])))
+        Output::save(path.as_ref(), &file.finish(header))
     }
 
     /// Reads a model file.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         let refuse = |Refusal(cause, remedy)| Error::Model { path: path.to_owned(), cause, remedy };
+        if path.is_dir() {
+            return Err(refuse(Refusal(
+                "it is a folder".into(),
+                "give the model before the frames",
+            )));
+        }
         if fs::metadata(path).map_err(Error::io("read", path))?.len() > MAX_BYTES {
             return Err(refuse(foreign(format!("it is over {} GiB", MAX_BYTES >> 30))));
         }
@@ -73,8 +75,9 @@ impl Detector {
 }
 
 fn parse(bytes: &[u8]) -> Result<Detector, Refusal> {
-    let Header { settings, provenance, checksum, .. } = parse_header(bytes)?;
-    let file = Reader::new(bytes, checksum)?;
+    let header = header_text(bytes)?;
+    let file = Reader::new(bytes, &header)?;
+    let Header { settings, provenance, .. } = serde_json::from_str(&header).map_err(damaged)?;
     let network = settings.check().and_then(|()| Network::new(&settings, provenance.classes.len()));
     let mut stages = Stages::new(network.map_err(|_| damaged("its settings are out of range"))?);
     read_network(&file, &mut stages.network.variables)?;
@@ -94,7 +97,8 @@ fn parse(bytes: &[u8]) -> Result<Detector, Refusal> {
     Ok(Detector { settings, provenance, stages, calibrations, fingerprints })
 }
 
-fn parse_header(bytes: &[u8]) -> Result<Header, Refusal> {
+/// The header of a model in a format that this version reads.
+fn header_text(bytes: &[u8]) -> Result<String, Refusal> {
     #[derive(Deserialize)]
     struct Versioned {
         format_version: u32,
@@ -110,7 +114,7 @@ fn parse_header(bytes: &[u8]) -> Result<Header, Refusal> {
             format!("it has format {format_version}, and this version reads {FORMAT_VERSION}");
         return Err(Refusal(cause, "upgrade oddroad"));
     }
-    serde_json::from_str(text).map_err(damaged)
+    Ok(text.clone())
 }
 
 fn write_network(file: &mut Writer, variables: &Variables) {

@@ -7,6 +7,10 @@ use ndarray::{Array, ArrayRef, Dimension, IxDyn};
 use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensors};
 
+/// The one key in the file's metadata. With several, their order would vary from run to run.
+pub const KEY: &str = "oddroad";
+const CHECKSUM: &str = "checksum";
+
 /// Why a file was refused, and what to do.
 pub struct Refusal(pub String, pub &'static str);
 
@@ -37,11 +41,11 @@ impl Writer {
         self.0.insert(name.into(), (T::DTYPE, values.shape().to_vec(), bytes.collect()));
     }
 
-    pub fn checksum(&self) -> u32 {
-        checksum(self.0.values().map(|(_, _, bytes)| &bytes[..]))
-    }
-
-    pub fn finish(&self, metadata: HashMap<String, String>) -> Vec<u8> {
+    /// The file, with `header` as its metadata under [`KEY`], and with a checksum.
+    pub fn finish(mut self, header: String) -> Vec<u8> {
+        let sum = checksum(&header, self.0.values().map(|(_, _, bytes)| &bytes[..]));
+        self.put(CHECKSUM, &ndarray::arr0(sum));
+        let metadata = HashMap::from([(KEY.into(), header)]);
         let views = self.0.iter().map(|(name, (dtype, shape, bytes))| {
             (name, TensorView::new(*dtype, shape.clone(), bytes).expect("the shape is theirs"))
         });
@@ -53,11 +57,12 @@ impl Writer {
 pub struct Reader<'a>(BTreeMap<String, TensorView<'a>>);
 
 impl<'a> Reader<'a> {
-    pub fn new(bytes: &'a [u8], expected_checksum: u32) -> Result<Self, Refusal> {
-        let tensors: BTreeMap<_, _> =
+    pub fn new(bytes: &'a [u8], header: &str) -> Result<Self, Refusal> {
+        let mut tensors: BTreeMap<_, _> =
             SafeTensors::deserialize(bytes).map_err(damaged)?.tensors().into_iter().collect();
-        if checksum(tensors.values().map(TensorView::data)) != expected_checksum {
-            return Err(damaged("its tensors do not match their checksum"));
+        let stored = tensors.remove(CHECKSUM).ok_or_else(|| damaged("it has no checksum"))?;
+        if checksum(header, tensors.values().map(TensorView::data)).to_le_bytes() != stored.data() {
+            return Err(damaged("it does not match its checksum"));
         }
         Ok(Self(tensors))
     }
@@ -95,9 +100,10 @@ impl<'a> Reader<'a> {
     }
 }
 
-/// The CRC-32 of the tensors' bytes, in the order of their names.
-fn checksum<'a>(tensors: impl Iterator<Item = &'a [u8]>) -> u32 {
+/// The CRC-32 of the header and then of the tensors' bytes, in the order of their names.
+fn checksum<'a>(header: &str, tensors: impl Iterator<Item = &'a [u8]>) -> u32 {
     let mut hasher = crc32fast::Hasher::new();
+    hasher.update(header.as_bytes());
     tensors.for_each(|bytes| hasher.update(bytes));
     hasher.finalize()
 }
