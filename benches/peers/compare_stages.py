@@ -9,7 +9,8 @@ import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeAlias, TypeVar
+from statistics import median
+from typing import TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,13 +18,19 @@ from running import built, measure
 from sklearn.decomposition import PCA
 from sklearn.svm import OneClassSVM
 
+RUNS = 3
 T = TypeVar("T")
 Matrix: TypeAlias = NDArray[np.float32]
 
 
 def timed(work: Callable[[], T]) -> tuple[T, float]:
-    start = time.perf_counter()
-    return work(), time.perf_counter() - start
+    """A result, and the median time that it takes."""
+    seconds = []
+    for _ in range(RUNS):
+        start = time.perf_counter()
+        result = work()
+        seconds.append(time.perf_counter() - start)
+    return result, median(seconds)
 
 
 def clusters(rows: int, columns: int) -> Matrix:
@@ -45,12 +52,14 @@ def features(rows: int, columns: int) -> Matrix:
     return np.asarray(points, np.float32)
 
 
-def ours(stage: str, points: Matrix, device: str) -> tuple[dict[str, Any], Matrix]:
+def ours(stage: str, points: Matrix, device: str) -> tuple[dict[str, float], Matrix]:
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "points")
         points.tofile(file)
         command = [built("bench", "stages"), stage, str(file), *map(str, points.shape), device]
-        return measure(command), np.fromfile(f"{file}.out", np.float32)
+        runs = [measure(command) for _ in range(RUNS)]
+        times = {part: median(run[part] for run in runs) for part in ("fit", "score")}
+        return times, np.fromfile(f"{file}.out", np.float32)
 
 
 def row(work: str, shape: tuple[int, ...], our_time: float, their_time: float, note: str) -> None:
