@@ -13,6 +13,12 @@ use crate::compare::{
 /// Ragged in rows, columns and depth, and more than one tile each way for the small tiles.
 pub const RAGGED: Case = case("conv_ragged", [3, 13, 23, 37], Layer::Conv(LOPSIDED, 70));
 
+/// `scripts/test` installs a driver if this fails.
+#[test]
+fn there_is_an_adapter() {
+    assert!(!oddroad::gpu::adapters().is_empty());
+}
+
 #[test]
 fn every_case_matches_the_reference_on_the_gpu() {
     SMALL.iter().for_each(|case| assert_matches(case, &gpu()));

@@ -82,8 +82,8 @@ fn a_direction_that_only_a_few_points_have_is_found_in_a_large_matrix() {
 fn only_the_components_that_exist_are_kept() {
     let three = normal_points(1, (3, 50));
     let repeated = concatenate![Axis(0), three, three, three, three];
-    let mut constant_features = normal_points(2, (40, 6));
-    constant_features.slice_mut(s![.., 1..5]).fill(7.0);
+    let mut constant_features = normal_points(2, (90, 60));
+    constant_features.slice_mut(s![.., 1..59]).fill(7.0);
     for (points, rank) in
         [(three, 2), (repeated, 2), (constant_features, 2), (normal_points(3, (9, 1)), 1)]
     {

@@ -15,7 +15,7 @@ use crate::error::within;
 use crate::graph::{Shape, Tensor};
 use crate::{Device, Error, Result};
 
-/// The share of the first component's variance below which `f32` cannot tell a component from noise.
+/// Below this share of the first one's variance, `f32` cannot tell a component from noise.
 const NEGLIGIBLE: f64 = 1e-6;
 /// The values in a matrix past which each pass over it takes a noticeable time.
 const LARGE: usize = 1 << 26;
