@@ -85,8 +85,7 @@ pub fn measure(
         Settings { format: Format { size, grey: false }, batch, ..Settings::new(method) };
     settings.check()?;
     let mut random = ChaCha8Rng::seed_from_u64(0);
-    let mut network = Network::new(&settings, 0)?;
-    network.variables.draw(&network.variables.parameters(""), &mut random);
+    let network = Network::drawn(&settings, 0, &mut random)?;
     let (graph, variables) = if workload == Workload::GanomalyScore {
         let stages = Stages::new(network);
         (stages.scoring_graph(&[settings.scorer], batch)?, stages.network.variables)

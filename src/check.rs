@@ -65,8 +65,7 @@ pub fn networks() -> [Settings; 5] {
 pub fn compare(device: &Device, settings: &Settings) -> Result<Vec<Comparison>> {
     settings.check()?;
     let mut random = ChaCha8Rng::seed_from_u64(settings.seed);
-    let mut network = Network::new(settings, CLASSES)?;
-    network.variables.draw(&network.variables.parameters(""), &mut random);
+    let mut network = Network::drawn(settings, CLASSES, &mut random)?;
     let mut check = Check { device, settings, random, comparisons: Vec::new() };
     check.train(&mut network)?;
     check.score(Stages::new(network))?;

@@ -94,7 +94,8 @@ pub enum Error {
 }
 
 impl Error {
-    pub(crate) fn invalid(problem: impl Into<String>, remedy: impl Into<String>) -> Self {
+    /// An [`Invalid`](Self::Invalid) error.
+    pub fn invalid(problem: impl Into<String>, remedy: impl Into<String>) -> Self {
         Self::Invalid { problem: problem.into(), remedy: remedy.into() }
     }
 

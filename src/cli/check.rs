@@ -40,11 +40,10 @@ impl Check {
             }
         }
         if failures > 0 {
-            return Err(Error::Invalid {
-                problem: format!("{device} fails {failures} of the comparisons"),
-                remedy: "do not trust its results; update its driver, or choose another --device"
-                    .into(),
-            });
+            return Err(Error::invalid(
+                format!("{device} fails {failures} of the comparisons"),
+                "do not trust its results; update its driver, or choose another --device",
+            ));
         }
         console.print(format_args!("\n{device} agrees with the reference"))
     }

@@ -57,10 +57,8 @@ impl Score {
         if let Some(out) = out {
             Output::check(out, self.data.iter().chain(frames.paths()).chain([&self.model.model]))?;
             if out.is_file() && Detector::load(out).is_ok() {
-                return Err(Error::Invalid {
-                    problem: format!("{} is a model, which the rows would replace", out.display()),
-                    remedy: "give --out a name of its own".into(),
-                });
+                let problem = format!("{} is a model, which the rows would replace", out.display());
+                return Err(Error::invalid(problem, "give --out a name of its own"));
             }
         }
         let device = self.device.open(console)?;

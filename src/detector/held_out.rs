@@ -45,9 +45,7 @@ pub(super) fn usable<'a>(
     while !unread.is_empty() {
         let mut batch = prepared.batch(&mut unread, 32);
         let indices = batch.readable(|error| reporter.left_out(error))?;
-        let frames = indices
-            .into_iter()
-            .zip(batch.bytes.chunks(settings.format.shape(1).size()).map(fingerprint));
+        let frames = indices.into_iter().zip(fingerprints(&batch.bytes, settings.format));
         let (seen, unseen): (Vec<_>, Vec<_>) =
             frames.partition(|(_, it)| fitted_before.contains(it));
         fitted += seen.len();
@@ -69,8 +67,13 @@ pub(super) fn usable<'a>(
 }
 
 /// Knows a prepared frame again under any name.
-pub(super) fn fingerprint(frame: &[u8]) -> u32 {
+fn fingerprint(frame: &[u8]) -> u32 {
     crc32fast::hash(frame)
+}
+
+/// The fingerprint of each frame of a batch.
+pub(super) fn fingerprints(batch: &[u8], format: Format) -> impl Iterator<Item = u32> {
+    batch.chunks(format.shape(1).size()).map(fingerprint)
 }
 
 /// Frames to fit on, of which those that equal a held-out one come as [`Error::Copy`].

@@ -1,5 +1,7 @@
 //! The built-in networks behind one face.
 
+use rand::Rng;
+
 use super::{Method, ScorerName, Settings};
 use crate::Result;
 use crate::data::Format;
@@ -26,7 +28,7 @@ enum Model {
 }
 
 impl Network {
-    /// Declares it, with weights that are still to be drawn or loaded.
+    /// Declares it, with weights that are still to be loaded.
     pub fn new(settings: &Settings, classes: usize) -> Result<Self> {
         let (frame, mut variables) = (settings.format.shape(1), Variables::new());
         let model = match settings.method {
@@ -42,6 +44,13 @@ impl Network {
             }
         };
         Ok(Self { format: settings.format, model, variables })
+    }
+
+    /// Declares it, with fresh weights.
+    pub fn drawn(settings: &Settings, classes: usize, random: &mut impl Rng) -> Result<Self> {
+        let mut network = Self::new(settings, classes)?;
+        network.variables.draw(&network.variables.parameters(""), random);
+        Ok(network)
     }
 
     /// One step on `batch` frames, and its variables: the network's, then the optimiser's.

@@ -49,10 +49,15 @@ impl Stages {
         self.pca = (components > 0).then(|| Pca::fit(device, features, components)).transpose()?;
         let projected = self.pca.as_ref().map(|pca| pca.transform(device, features)).transpose()?;
         let points = projected.as_ref().map_or(features.view(), |projected| projected.view());
-        let gamma = gamma.or(Some(GAMMA_SHARE * OneClassSvm::gamma_for(points)?));
+        let fit_svm = || {
+            let gamma = match gamma {
+                Some(gamma) => gamma,
+                None => GAMMA_SHARE * OneClassSvm::gamma_for(points)?,
+            };
+            OneClassSvm::fit(points, nu, Some(gamma))
+        };
         let wanted = |name| components > 0 || scorer == name;
-        self.svm =
-            wanted(ScorerName::Svm).then(|| OneClassSvm::fit(points, nu, gamma)).transpose()?;
+        self.svm = wanted(ScorerName::Svm).then(fit_svm).transpose()?;
         self.neighbours =
             wanted(ScorerName::Knn).then(|| Neighbours::fit(points, neighbours)).transpose()?;
         Ok(())

@@ -6,7 +6,7 @@ use rand::seq::SliceRandom;
 use rand_chacha::ChaCha8Rng;
 
 use super::events::Reporter;
-use super::held_out::fingerprint;
+use super::held_out::fingerprints;
 use super::{Event, Network, Progress, Settings};
 use crate::data::{Batch, Frames, Prepared, with_batches};
 use crate::graph::Feed;
@@ -63,8 +63,7 @@ impl Epochs<'_> {
                     program.submit(&feeds[..if classes.is_empty() { 1 } else { 2 }])?;
                     if turn < epoch_steps {
                         seen.frames.extend(indices);
-                        let size = settings.format.shape(1).size();
-                        seen.fingerprints.extend(next.bytes.chunks(size).map(fingerprint));
+                        seen.fingerprints.extend(fingerprints(&next.bytes, settings.format));
                     }
                 }
                 let Some(finished) = turn.checked_sub(LAG) else { continue };

@@ -122,10 +122,8 @@ impl<'a> Training<'a> {
                 return Err(Error::Setting { what: "the number of epochs", value, range });
             }
             let classes = self.classes_in(frames)?;
-            let mut network = Network::new(settings, classes.len())?;
-            network
-                .variables
-                .draw(&network.variables.parameters(""), &mut self.random(Stream::Weights));
+            let network =
+                Network::drawn(settings, classes.len(), &mut self.random(Stream::Weights))?;
             return Ok((network, classes));
         };
 
