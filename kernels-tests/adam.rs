@@ -43,7 +43,7 @@ fn steps_match_the_reference() {
             program.submit(&[Feed::Floats(&target)]).unwrap();
             reference.run(&[Feed::Floats(&target)]).unwrap();
         }
-        for variable in variables.all() {
+        for variable in graph.variables() {
             let (actual, expected) = (program.read(variable), reference.read(variable));
             assert_close(variables.name(variable), &actual.unwrap(), &expected.unwrap(), TOLERANCE);
         }
@@ -59,7 +59,7 @@ fn a_step_with_a_non_finite_gradient_changes_nothing() {
         (spoiled[17], spoiled[200]) = (f32::NAN, f32::INFINITY);
         // Two values in each of three gradients.
         assert_eq!(program.run(&[Feed::Floats(&spoiled)]).unwrap()[0].sum(), 6.0);
-        for variable in variables.all() {
+        for variable in graph.variables() {
             assert_eq!(program.read(variable).unwrap(), variables[variable], "on {device}");
         }
 

@@ -24,6 +24,7 @@ pub const SMALL: &[Case] = &[
     case("conv_one_row", [2, 1, 19, 3], Layer::Conv(Filter::square(3, 1, 1), 1)),
     case("conv_bottleneck", [5, 4, 3, 26], Layer::Conv(Filter::covering([4, 3]), 10)),
     case("conv_one_value", [1, 1, 1, 1], Layer::Conv(Filter::square(1, 1, 0), 1)),
+    case("conv_wide_uneven_phases", [1, 6, 5, 17], Layer::Conv(Filter::square(3, 2, 1), 3)),
     case("deconv_doubling", [2, 3, 4, 6], Layer::Deconv(HALVE, 3, [6, 8])),
     case("deconv_to_odd_size", [1, 4, 2, 5], Layer::Deconv(HALVE, 7, [9, 5])),
     case("deconv_lopsided", [2, 4, 4, 3], Layer::Deconv(LOPSIDED, 1, [5, 13])),
@@ -31,7 +32,8 @@ pub const SMALL: &[Case] = &[
     case("batch_norm", [3, 5, 7, 6], Layer::BatchNorm(Mode::Training)),
     case("batch_norm_grey_single_frame", [1, 1, 3, 1], Layer::BatchNorm(Mode::Training)),
     case("batch_norm_wide", [5, 1, 1, 131], Layer::BatchNorm(Mode::Training)),
-    case("batch_norm_in_blocks", [2, 23, 19, 37], Layer::BatchNorm(Mode::Training)),
+    case("batch_norm_ragged", [2, 23, 19, 37], Layer::BatchNorm(Mode::Training)),
+    case("batch_norm_in_blocks", [3, 41, 37, 5], Layer::BatchNorm(Mode::Training)),
     case("batch_norm_frozen", [2, 3, 5, 7], Layer::BatchNorm(Mode::Frozen)),
     case("relu", [2, 3, 5, 7], Layer::Activation(Activation::Relu)),
     case("leaky_relu", [1, 13, 11, 9], Layer::Activation(Activation::LeakyRelu(0.2))),
@@ -45,8 +47,11 @@ pub const SMALL: &[Case] = &[
     case("max_unpool", [2, 3, 4, 3], Layer::MaxUnpool(Filter::square(2, 2, 0), [7, 9])),
     case("max_unpool_lopsided", [1, 4, 4, 6], Layer::MaxUnpool(LOPSIDED, [5, 13])),
     case("weighted_sum", [3, 2, 5, 5], Layer::WeightedSum),
+    case("product", [2, 3, 2, 5], Layer::Product),
+    case("residual_block", [2, 5, 6, 7], Layer::Residual(Mode::Training)),
+    case("residual_block_frozen", [2, 5, 6, 7], Layer::Residual(Mode::Frozen)),
     case("l1", [2, 5, 7, 3], Layer::Loss(Loss::Absolute, Mean::OfBatch)),
-    case("l1_of_each_frame", [3, 47, 45, 1], Layer::Loss(Loss::Absolute, Mean::OfEachFrame)),
+    case("l1_of_each_frame", [3, 97, 95, 1], Layer::Loss(Loss::Absolute, Mean::OfEachFrame)),
     case("mse", [1, 33, 35, 5], Layer::Loss(Loss::Square, Mean::OfBatch)),
     case("mse_of_each_frame", [7, 1, 1, 10], Layer::Loss(Loss::Square, Mean::OfEachFrame)),
     case("binary_cross_entropy", [9, 1, 1, 1], Layer::Loss(Loss::Logistic, Mean::OfBatch)),
@@ -79,6 +84,9 @@ pub enum Layer {
     /// With its output's height and width.
     MaxUnpool(Filter, [usize; 2]),
     WeightedSum,
+    Product,
+    /// Two convolutions, with every kind of epilogue between them and their gradients.
+    Residual(Mode),
     Loss(Loss, Mean),
     CrossEntropy,
 }
@@ -162,6 +170,20 @@ impl Case {
             Layer::WeightedSum => {
                 let other = other(Role::Filter);
                 Box::new(move |x| -1.5 * x + x.trace().variable(other) + x)
+            }
+            Layer::Product => {
+                let other = other(Role::Filter);
+                Box::new(move |x| x * x.trace().variable(other) * x)
+            }
+            Layer::Residual(mode) => {
+                let same = ConvSettings::new([inputs; 2], Filter::square(3, 1, 1));
+                let first = Conv::new(variables, "first", same);
+                let second = Conv::new(variables, "second", ConvSettings { bias: false, ..same });
+                let norm = BatchNorm::new(variables, "norm", inputs, UNIT);
+                Box::new(move |x| {
+                    let hidden = 3.0 * first.forward(x).activate(Activation::Sigmoid);
+                    (norm.forward(second.forward(hidden), mode) + x).activate(Activation::Tanh)
+                })
             }
             Layer::Loss(loss, mean) => {
                 let target =

@@ -23,6 +23,7 @@ static GPU: LazyLock<Device> = LazyLock::new(|| {
 pub fn gpu_with(adjust: impl FnOnce(&mut Target)) -> Device {
     let Device::Gpu(mut gpu) = GPU.clone() else { unreachable!("Device::gpu gives a GPU") };
     gpu.target.guarded = true;
+    gpu.cache_folder = None;
     adjust(&mut gpu.target);
     Device::Gpu(gpu)
 }

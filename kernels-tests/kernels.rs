@@ -68,6 +68,13 @@ fn kernels_match_with_the_shader_checks_on() {
 }
 
 #[test]
+fn kernels_match_with_default_limits_and_no_optional_feature() {
+    let mut plain = oddroad::gpu::adapters()[0].open_plain().unwrap();
+    plain.target.guarded = true;
+    SMALL.iter().for_each(|case| assert_matches(case, &Device::Gpu(plain.clone())));
+}
+
+#[test]
 fn bytes_become_the_range_that_they_stand_for() {
     for shape in [[1, 1, 1, 1], [2, 3, 5, 3], [3, 7, 11, 1], [1, 9, 31, 6]] {
         let variables = Variables::new();

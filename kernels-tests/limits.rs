@@ -12,7 +12,7 @@ const DEFAULT_BINDING: u64 = 128 << 20;
 
 fn plan(case: &Case, device: &Device) -> Plan {
     let Device::Gpu(gpu) = device else { panic!("only a GPU has plans") };
-    Plan::new(&case.trace().graph, &gpu.target).unwrap()
+    Plan::new(&case.trace().graph.fused(), &gpu.target).unwrap()
 }
 
 /// The convolution's output is a single frame of 137 MiB.
@@ -39,10 +39,10 @@ fn a_grid_above_65535_workgroups_is_folded() {
     assert!(plan(&frames, &gpu()).dispatches().iter().any(|dispatch| dispatch.grid[1] > 1));
     assert_matches(&frames, &gpu());
 
-    // Each of these 16 phases has a tile for every four rows.
-    let layer = Layer::Conv(Filter::square(4, 4, 0), 1);
+    // This has a tile for every four pixels.
+    let layer = Layer::Conv(Filter::square(1, 1, 0), 1);
     let tiles = case("many tiles", [1, 516, 516, 1], layer);
-    let flat = Tile::ALL.into_iter().find(|tile| tile.name == "software-4x64");
+    let flat = Tile::ALL.into_iter().find(|tile| tile.name() == "software-4x64");
     let device = gpu_with(|target| target.tile = flat);
     assert!(plan(&tiles, &device).dispatches().iter().any(|dispatch| dispatch.grid[1] > 1));
     assert_matches(&tiles, &device);
@@ -73,6 +73,8 @@ fn every_kernel_can_be_split_at_unaligned_places() {
         Layer::Activation(Activation::Sigmoid),
         Layer::Loss(Loss::Absolute, Mean::OfEachFrame),
         Layer::CrossEntropy,
+        Layer::Residual(Mode::Training),
+        Layer::Residual(Mode::Frozen),
         Layer::Bias([1, 1, 1, 9]),
         Layer::MaxPool(Filter::square(3, 2, 1)),
         Layer::MaxUnpool(Filter::square(2, 2, 0), [27, 22]),
@@ -81,6 +83,7 @@ fn every_kernel_can_be_split_at_unaligned_places() {
         assert!(plan(&case, &tight).dispatches().len() > plan(&case, &gpu()).dispatches().len());
         assert_matches(&case, &tight);
     }
+    assert_matches(&case("split phases", [3, 13, 11, 17], Layer::Conv(LOPSIDED, 9)), &tight);
 
     let variables = Variables::new();
     let trace = Trace::new(&variables);
@@ -115,7 +118,7 @@ fn tensors_that_are_never_alive_together_share_memory() {
     let mut variables = Variables::new();
     let x = variables.declare("x", [1, 64, 64, 4], Role::Filter, Init::Constant(0.5));
     let trace = Trace::new(&variables);
-    let chain = (0..20).fold(trace.variable(x), |x, _| x.activate(Activation::Tanh));
+    let chain = (0..20).fold(trace.variable(x), |x, _| x.log_softmax());
     let graph = trace.finish(&[chain]).unwrap();
 
     let pooled = gpu_with(|target| target.guarded = false);

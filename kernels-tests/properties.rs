@@ -20,7 +20,7 @@ pub fn seeded(cases: u32) -> ProptestConfig {
 fn convolutions() -> impl Strategy<Value = Case> {
     let filter = ([1..6usize, 1..6], [1..4usize, 1..4], [0..4usize, 0..4])
         .prop_map(|(kernel, stride, padding)| Filter { kernel, stride, padding });
-    let shape = [1..4usize, 1..20, 1..20, 1..14];
+    let shape = [1..4usize, 1..20, 1..20, 1..30];
     (filter, shape, 1..14usize, any::<bool>()).prop_filter_map(
         "the kernel must fit",
         |(filter, [batch, height, width, inputs], outputs, transposed)| {

@@ -4,31 +4,42 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use naga::back::{hlsl, msl, spv};
-use naga::valid::{Capabilities, ValidationFlags, Validator};
-use oddroad::gpu::{Class, Dispatch, Plan, Target, Tile};
+use naga::valid::{Capabilities, ShaderStages, SubgroupOperationSet, ValidationFlags, Validator};
+use oddroad::gpu::{Class, Dispatch, Matrices, Plan, Target, Tile};
 use oddroad::graph::{Trace, Variables};
-use oddroad::models::ganomaly::{Architecture, Ganomaly, LossWeights};
 
 use crate::cases::{FULL_SIZE, SMALL};
 use crate::kernels::RAGGED;
+use crate::plans::ganomaly_step;
+
+/// As on NVIDIA, on AMD and on Apple.
+fn cooperative_tiles() -> impl Iterator<Item = Tile> {
+    let forms = [(16, 32, false), (16, 64, true), (8, 32, false)].into_iter();
+    forms.flat_map(|(side, largest_subgroup, round_first)| {
+        Tile::cooperative(Class::Hardware, Matrices { side, largest_subgroup, round_first })
+    })
+}
 
 /// The dispatches of every case, of every tile, and of a training step.
 fn variants() -> Vec<Dispatch> {
     let hardware = Target::new(Class::Hardware);
-    let mut variables = Variables::new();
-    let model = Ganomaly::new(&mut variables, &Architecture::AUTHORS, [1, 16, 16, 3].into());
-    let step = model.training_step(&mut variables, 2, LossWeights::AUTHORS, 2e-4).unwrap();
-
+    let variables = Variables::new();
     let trace = Trace::new(&variables);
-    let nearest = trace.finish(&[trace.input([2, 1, 1, 9000]).mean_of_nearest(20)]).unwrap();
+    let nearest = trace.finish(&[trace.input([2, 1, 1, 90_000]).mean_of_nearest(20)]).unwrap();
+    let step = ganomaly_step(16, 2).0;
+    let others = [
+        (step.clone(), hardware),
+        (step, Target { subgroups: true, ..hardware }),
+        (nearest, hardware),
+    ];
 
     let cases = SMALL.iter().map(|case| (case.trace().graph, hardware));
-    let tiles =
-        Tile::ALL.map(|tile| (RAGGED.trace().graph, Target { tile: Some(tile), ..hardware }));
+    let tiles = Tile::ALL.into_iter().chain(cooperative_tiles());
+    let tiles = tiles.map(|tile| (RAGGED.trace().graph, Target { tile: Some(tile), ..hardware }));
     let mut seen = HashSet::new();
     let mut variants = Vec::new();
-    for (graph, target) in cases.chain(tiles).chain([(step.graph, hardware), (nearest, hardware)]) {
-        let plan = Plan::new(&graph, &target).unwrap();
+    for (graph, target) in cases.chain(tiles).chain(others) {
+        let plan = Plan::new(&graph.fused(), &target).unwrap();
         let new = |it: &&Dispatch| seen.insert((it.source.clone(), it.entry));
         variants
             .extend(plan.dispatches().iter().chain([plan.submission_end()]).filter(new).cloned());
@@ -41,18 +52,31 @@ fn every_variant_translates_to_spirv_msl_and_hlsl() {
     for Dispatch { name, source, .. } in variants() {
         let module = naga::front::wgsl::parse_str(&source)
             .unwrap_or_else(|error| panic!("{name}: {}", error.emit_to_string(&source)));
-        // No capabilities: the kernels need no optional feature.
-        let info = Validator::new(ValidationFlags::all(), Capabilities::empty())
+        // Only these two files need an optional feature.
+        let cooperative = source.contains("enable wgpu_cooperative_matrix");
+        let mut needed = Capabilities::empty();
+        needed.set(Capabilities::SUBGROUP, cooperative || source.contains("subgroupAdd"));
+        needed.set(Capabilities::SHADER_FLOAT16 | Capabilities::COOPERATIVE_MATRIX, cooperative);
+        let info = Validator::new(ValidationFlags::all(), needed)
+            .subgroup_stages(ShaderStages::COMPUTE)
+            .subgroup_operations(SubgroupOperationSet::BASIC | SubgroupOperationSet::ARITHMETIC)
             .validate(&module)
             .unwrap_or_else(|error| panic!("{name}: {}", error.emit_to_string(&source)));
 
-        spv::write_vec(&module, &info, &spv::Options::default(), None).expect(&name);
+        let options = spv::Options { lang_version: (1, 3), ..Default::default() };
+        spv::write_vec(&module, &info, &options, None).expect(&name);
 
-        let options = msl::Options { lang_version: (2, 0), ..Default::default() };
+        if source.contains("coop_mat16x16") {
+            continue; // Metal has 8x8 matrices only, and HLSL none.
+        }
+        let options = msl::Options { lang_version: (2, 3), ..Default::default() };
         let (_, metal) =
             msl::write_string(&module, &info, &options, &Default::default()).expect(&name);
         assert!(metal.entry_point_names.iter().all(Result::is_ok), "{name} in MSL");
 
+        if cooperative {
+            continue;
+        }
         let (mut text, options, pipeline) = (String::new(), Default::default(), Default::default());
         let direct3d =
             hlsl::Writer::new(&mut text, &options, &pipeline).write(&module, &info, None);
@@ -68,9 +92,10 @@ fn every_variant_translates_to_spirv_msl_and_hlsl() {
 fn every_tile_fits_the_default_limits_on_a_full_size_layer() {
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("tiles");
     std::fs::create_dir_all(&folder).unwrap();
-    let layer = FULL_SIZE.iter().find(|case| case.name == "conv_64_to_128").unwrap().trace().graph;
+    let layer =
+        FULL_SIZE.iter().find(|case| case.name == "conv_64_to_128").unwrap().trace().graph.fused();
     let limits = wgpu::Limits::default();
-    for tile in Tile::ALL {
+    for tile in Tile::ALL.into_iter().chain(cooperative_tiles()) {
         let plan =
             Plan::new(&layer, &Target { tile: Some(tile), ..Target::new(tile.class) }).unwrap();
         for product in plan.dispatches().iter().filter(|dispatch| dispatch.flops > 0.0) {
@@ -78,13 +103,18 @@ fn every_tile_fits_the_default_limits_on_a_full_size_layer() {
             let globals = module.global_variables.iter().map(|(_, global)| global);
             let shared = globals.filter(|global| global.space == naga::AddressSpace::WorkGroup);
             let bytes: u32 = shared.map(|it| module.types[it.ty].inner.size(module.to_ctx())).sum();
+            if tile.name().starts_with("mixed") {
+                // The least that a GPU with cooperative matrices has.
+                assert!(bytes <= 32 << 10);
+                continue;
+            }
             assert!(bytes <= limits.max_compute_workgroup_storage_size);
             assert!(
                 module.entry_points[0].workgroup_size[0] <= limits.max_compute_workgroup_size_x
             );
 
-            let pass = product.name.split(' ').nth(1).unwrap();
-            std::fs::write(folder.join(format!("{}-{pass}.wgsl", tile.name)), &product.source)
+            let pass = product.name.split(' ').next().unwrap();
+            std::fs::write(folder.join(format!("{}-{pass}.wgsl", tile.name())), &product.source)
                 .unwrap();
         }
     }
@@ -95,6 +125,9 @@ fn the_variants_use_every_shader_file() {
     let variants = variants();
     let shaders = walkdir::WalkDir::new(Path::new(env!("CARGO_MANIFEST_DIR")).join("shaders"));
     for entry in shaders.into_iter().map(Result::unwrap).filter(|it| it.file_type().is_file()) {
+        if entry.file_name() == "arithmetic.wgsl" {
+            continue; // `oddroad bench --profile` runs it, in the command's tests.
+        }
         let text = std::fs::read_to_string(entry.path()).unwrap();
         let opening = text.lines().next().unwrap();
         let used =

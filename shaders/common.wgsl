@@ -6,6 +6,13 @@
 // Names in capitals that no file defines are constants of one dispatch; src/gpu/shader.rs puts
 // them in front, numbers the bindings, and expands the loops marked @unroll.
 
+// The activations.
+const RELU = 0u;
+const LEAKY_RELU = 1u;
+const TANH = 2u;
+const SIGMOID = 3u;
+const EXP = 4u;
+
 struct Invocation {
     @builtin(workgroup_id) group: vec3u,
     @builtin(local_invocation_index) thread: u32,

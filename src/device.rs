@@ -6,8 +6,8 @@ use std::fmt;
 use ndarray::{Array4, ArrayView4};
 
 use crate::gpu::{self, Adapter, Class, Gpu};
-use crate::graph::{Feed, Graph, Variable, Variables};
-use crate::{Error, Result, cpu};
+use crate::graph::{Feed, Graph, Precision, Variable, Variables};
+use crate::{Error, Result, Timing, cpu};
 
 /// Where graphs run.
 #[derive(Clone, Debug)]
@@ -47,8 +47,23 @@ impl Device {
         best.open().map(Self::Gpu)
     }
 
-    /// Prepares a graph to run here, on its own copy of the variables that it was traced with.
+    /// Fails unless graphs in this precision can run here.
+    pub fn require(&self, precision: Precision) -> Result<()> {
+        match (self, precision) {
+            (_, Precision::F32) => Ok(()),
+            (Self::Gpu(gpu), Precision::Mixed) => gpu.mixed().map(drop),
+            (Self::Cpu, Precision::Mixed) => Err(Error::invalid(
+                "the CPU executor cannot use mixed precision",
+                "use --precision f32, or a GPU with cooperative matrices",
+            )),
+        }
+    }
+
+    /// Fuses a graph and prepares it to run here, on its own copy of the variables that it was
+    /// traced with.
     pub fn compile(&self, graph: &Graph, variables: &Variables) -> Result<Program> {
+        self.require(graph.precision())?;
+        let graph = &graph.fused();
         let executor = match self {
             Self::Cpu => Executor::Cpu(Box::new(cpu::Program::new(graph, variables)?), [].into()),
             Self::Gpu(gpu) => Executor::Gpu(Box::new(gpu::Program::new(gpu, graph, variables)?)),
@@ -144,6 +159,19 @@ impl Program {
             Executor::Cpu(program, _) => program.write(variable, values),
             Executor::Gpu(program) => program.write(variable, values),
         }
+    }
+
+    /// Runs the graph once and times each part. The outputs are dropped.
+    pub fn profile(&mut self, feeds: &[Feed]) -> Result<Vec<Timing>> {
+        match &mut self.executor {
+            Executor::Cpu(program, _) => program.profile(feeds),
+            Executor::Gpu(program) => program.profile(feeds),
+        }
+    }
+
+    /// What it is on a GPU.
+    pub fn on_gpu(&self) -> Option<&gpu::Program> {
+        if let Executor::Gpu(program) = &self.executor { Some(program) } else { None }
     }
 
     /// The most memory that its tensors have taken.

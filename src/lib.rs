@@ -37,6 +37,7 @@ pub mod models;
 pub mod nn;
 pub mod pipeline;
 pub mod stats;
+mod timing;
 
 pub use detector::{
     Detector, Evaluation, Event, FORMAT_VERSION, Figures, Method, Progress, Provenance, ScorerName,
@@ -45,3 +46,4 @@ pub use detector::{
 pub use device::{Device, Program};
 pub use error::{Error, Result};
 pub use pipeline::{Score, Scoring};
+pub use timing::Timing;

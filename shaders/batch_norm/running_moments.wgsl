@@ -1,11 +1,16 @@
-// Moves the running mean and variance towards a batch's. BESSEL makes the variance unbiased.
+// Moves every running mean and variance of a graph towards the batch's.
+//
+// Each of the UPDATES blends QUADS quads of `batch`, from SOURCES on, into `running`, from TARGETS
+// on. A thread takes the same quad of each in turn, so a layer that ran twice is updated in order.
 
-var<storage, read> mean: array<vec4f>;
-var<storage, read> variance: array<vec4f>;
-var<storage, read_write> running_mean: array<vec4f>;
-var<storage, read_write> running_variance: array<vec4f>;
+var<storage, read> batch: array<vec4f>;
+var<storage, read_write> running: array<vec4f>;
 
 fn apply(i: u32) {
-    running_mean[i] = (1.0 - MOMENTUM) * running_mean[i] + MOMENTUM * mean[i];
-    running_variance[i] = (1.0 - MOMENTUM) * running_variance[i] + MOMENTUM * BESSEL * variance[i];
+    @unroll for (var update = 0u; update < UPDATES; update++) {
+        if i < QUADS[update] {
+            let at = TARGETS[update] + i;
+            running[at] = KEEPS[update] * running[at] + TAKES[update] * batch[SOURCES[update] + i];
+        }
+    }
 }

@@ -5,6 +5,7 @@ const A_EXTENT = INPUT;
 const A_ALONG_DEPTH = true;
 const B_EXTENT = NO_FRAME;
 const B_ALONG_DEPTH = true;
+const C_EXTENT = NO_FRAME;
 
 fn a_outer(pixel: u32) -> Place {
     return patch_corner(pixel);
@@ -22,8 +23,12 @@ fn b_depth(index: u32) -> Place {
     return dense(index / 4u);
 }
 
-fn c_row(pixel: u32) -> i32 {
-    return i32(pixel * OUTPUT_QUADS);
+fn c_row(pixel: u32) -> Place {
+    return dense(pixel * OUTPUT_QUADS);
+}
+
+fn c_column(channel: u32) -> Place {
+    return dense(channel / 4u);
 }
 
 fn end_depth() -> u32 {

@@ -1,4 +1,4 @@
-// Addresses that the three loaders of gemm/core.wgsl share. Pairs are (x, y).
+// Addresses that the loaders of gemm/core.wgsl share. Pairs are (x, y).
 //
 //   X  is (frames, INPUT.y, INPUT.x, INPUT_QUADS)
 //   Y  is (frames, OUTPUT.y, OUTPUT.x, OUTPUT_QUADS)

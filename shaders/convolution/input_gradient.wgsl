@@ -10,6 +10,7 @@ const A_EXTENT = OUTPUT;
 const A_ALONG_DEPTH = true;
 const B_EXTENT = NO_FRAME;
 const B_ALONG_DEPTH = false;
+const C_EXTENT = INPUT;
 
 const CELLS = (INPUT + STRIDE - 1u) / STRIDE;
 
@@ -58,11 +59,13 @@ fn b_depth(depth: u32) -> Place {
     return only_if(channel < OUTPUT_CHANNELS, place);
 }
 
-fn c_row(cell: u32) -> i32 {
+fn c_row(cell: u32) -> Place {
     let at = locate(cell, CELLS);
-    let pixel = at.xy * STRIDE + position_in_cell();
-    let place = place_in(INPUT, INPUT_QUADS, at.z, vec2i(pixel), 0u);
-    return select(-1, place.quad, all(pixel < INPUT));
+    return place_in(INPUT, INPUT_QUADS, at.z, vec2i(at.xy * STRIDE + position_in_cell()), 0u);
+}
+
+fn c_column(channel: u32) -> Place {
+    return dense(channel / 4u);
 }
 
 fn end_depth() -> u32 {

@@ -5,6 +5,7 @@ const A_EXTENT = NO_FRAME;
 const A_ALONG_DEPTH = false;
 const B_EXTENT = INPUT;
 const B_ALONG_DEPTH = false;
+const C_EXTENT = NO_FRAME;
 
 fn a_outer(channel: u32) -> Place {
     return dense(channel / 4u);
@@ -22,8 +23,12 @@ fn b_depth(pixel: u32) -> Place {
     return patch_corner(pixel);
 }
 
-fn c_row(channel: u32) -> i32 {
-    return i32(channel * PATCH_QUADS);
+fn c_row(channel: u32) -> Place {
+    return dense(channel * PATCH_QUADS);
+}
+
+fn c_column(index: u32) -> Place {
+    return dense(index / 4u);
 }
 
 fn end_depth() -> u32 {

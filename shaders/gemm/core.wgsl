@@ -4,15 +4,14 @@
 // No matrix is ever built. A loader (shaders/convolution/) says where their elements lie:
 //   a_outer(row), b_outer(column) -> Place     the part of an address that depends on that index
 //   a_depth(depth), b_depth(depth) -> Place    and the part that depends on the depth
-//   A_EXTENT, B_EXTENT                         the frame outside which an element is zero
+//   c_row(row), c_column(column) -> Place      the two parts of an address in C
+//   A_EXTENT, B_EXTENT, C_EXTENT               the frame outside which there is no element
 //   A_ALONG_DEPTH, B_ALONG_DEPTH               whether a quad is four depths or four outer indices
-//   c_row(row) -> i32                          the first quad of a row of C, or -1 if it has none
 //   end_depth() -> u32
 //
-// A workgroup computes one tile of C, for one slice of the depth and one phase. Each of its
-// ROW_THREADS x COLUMN_THREADS threads keeps THREAD_ROWS x THREAD_COLUMNS blocks of 4x4 sums in
-// registers. staged.wgsl and direct.wgsl are the two ways of feeding them. With several slices,
-// `c` holds a partial result for each, and sum_slices.wgsl adds them in order.
+// A workgroup computes one tile of C, TILE_ROWS x TILE_COLUMNS quads, for one slice of the depth and
+// one phase. direct.wgsl, staged.wgsl and cooperative.wgsl are the three ways of doing so. With
+// several slices, `c` holds a partial result for each, and sum_slices.wgsl adds them in order.
 //
 // The tensors are bound from their quads A_BASE, B_BASE and C_BASE on.
 
@@ -20,12 +19,8 @@ var<storage, read> a: array<vec4f>;
 var<storage, read> b: array<vec4f>;
 var<storage, read_write> c: array<vec4f>;
 
-const A = 0u;
-const B = 1u;
-const THREADS = ROW_THREADS * COLUMN_THREADS;
-// The tile's size in quads.
-const TILE_ROWS = ROW_THREADS * THREAD_ROWS;
-const TILE_COLUMNS = COLUMN_THREADS * THREAD_COLUMNS;
+const LEFT = 0u;
+const RIGHT = 1u;
 
 // An element's place is the sum of an outer one and a depth one.
 struct Place {
@@ -68,7 +63,7 @@ fn tile_of(group: u32) -> Tile {
 }
 
 fn outer_place(side: u32, index: u32) -> Place {
-    if side == A {
+    if side == LEFT {
         return only_if(WHOLE_ROWS || index < END_ROW, a_outer(index));
     }
     return only_if(WHOLE_COLUMNS || index < COLUMNS, b_outer(index));
@@ -76,7 +71,7 @@ fn outer_place(side: u32, index: u32) -> Place {
 
 fn depth_place(side: u32, depth: u32) -> Place {
     let inside = WHOLE_DEPTH || depth < end_depth();
-    if side == A {
+    if side == LEFT {
         return only_if(inside, a_depth(depth));
     }
     return only_if(inside, b_depth(depth));
@@ -86,7 +81,7 @@ fn fetch(side: u32, outer: Place, inner: Place) -> vec4f {
     let quad = u32(outer.quad + inner.quad);
     let at = vec2u(outer.at + inner.at);
     var values = vec4f();
-    if side == A {
+    if side == LEFT {
         if all(at < A_EXTENT) {
             values = a[quad - A_BASE];
         }
@@ -108,9 +103,13 @@ fn strip_at(side: u32, first: u32) -> Strip {
     );
 }
 
+fn along_depth(side: u32) -> bool {
+    return select(B_ALONG_DEPTH, A_ALONG_DEPTH, side == LEFT);
+}
+
 // A strip's values at four depths, as [depth][outer].
 fn load_block(side: u32, strip: Strip, depth: u32) -> mat4x4f {
-    if select(B_ALONG_DEPTH, A_ALONG_DEPTH, side == A) {
+    if along_depth(side) {
         let inner = depth_place(side, depth);
         return transpose(mat4x4f(
             fetch(side, strip[0], inner),
@@ -127,47 +126,14 @@ fn load_block(side: u32, strip: Strip, depth: u32) -> mat4x4f {
     );
 }
 
-// A thread's blocks interleave with its neighbours', so that together they touch adjacent quads.
-fn row_quad(thread: u32, i: u32) -> u32 {
-    return thread / COLUMN_THREADS + i * ROW_THREADS;
-}
-
-fn column_quad(thread: u32, j: u32) -> u32 {
-    return thread % COLUMN_THREADS + j * COLUMN_THREADS;
-}
-
-// Each block is [row][column].
-alias Sums = array<array<mat4x4f, THREAD_COLUMNS>, THREAD_ROWS>;
-
-fn add_outer_product(block: mat4x4f, rows: vec4f, columns: vec4f) -> mat4x4f {
-    return mat4x4f(
-        fma(rows.xxxx, columns, block[0]),
-        fma(rows.yyyy, columns, block[1]),
-        fma(rows.zzzz, columns, block[2]),
-        fma(rows.wwww, columns, block[3]),
-    );
-}
-
 fn store_quad(tile: Tile, row: u32, column: u32, sums: vec4f) {
-    let start = c_row(row);
-    if (WHOLE_ROWS || row < END_ROW) && (WHOLE_COLUMNS || column < COLUMNS) && start >= 0 {
-        let index = tile.slice * C_QUADS + u32(start) + column / 4u - C_BASE;
+    let inside = (WHOLE_ROWS || row < END_ROW) && (WHOLE_COLUMNS || column < COLUMNS);
+    if inside && all(vec2u(c_row(row).at + c_column(column).at) < C_EXTENT) {
+        let index = tile.slice * C_QUADS + u32(c_row(row).quad + c_column(column).quad);
+        var value = sums;
         if ACCUMULATE {
-            c[index] += sums;
-        } else {
-            c[index] = sums;
+            value += c[index - C_BASE];
         }
-    }
-}
-
-fn store(tile: Tile, thread: u32, sums: ptr<function, Sums>) {
-    @unroll for (var i = 0u; i < THREAD_ROWS; i++) {
-        @unroll for (var j = 0u; j < THREAD_COLUMNS; j++) {
-            let row = tile.row + 4u * row_quad(thread, i);
-            let column = tile.column + 4u * column_quad(thread, j);
-            @unroll for (var lane = 0u; lane < 4u; lane++) {
-                store_quad(tile, row + lane, column, (*sums)[i][j][lane]);
-            }
-        }
+        c[index - C_BASE] = EPILOGUE(index, value);
     }
 }

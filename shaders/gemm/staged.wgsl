@@ -1,21 +1,45 @@
 // Feeds core.wgsl through workgroup memory, which is how a GPU reaches its arithmetic peak.
-// The workgroup loads DEPTH_STEP depths of its tile of A and of B, a 4x4 block a thread, and then
-// every thread multiplies from those. A thread writes whole quads only: Metal may turn a write to
-// one lane into a write of all four.
+//
+// In each turn the threads stage the blocks that they hold, start loading the next ones, and
+// multiply from the stage while those are on their way. A thread writes whole quads only: Metal may
+// turn a write to one lane into a write of all four.
+//
+// A small tile would leave a GPU short of threads, so it has several TEAMS. Each is a whole grid of
+// threads that takes a share of each turn's depths, and their sums are added at the end.
 
-// [depth][quad]
-var<workgroup> a_stage: array<vec4f, DEPTH_STEP * TILE_ROWS>;
-var<workgroup> b_stage: array<vec4f, DEPTH_STEP * TILE_COLUMNS>;
+const TEAM = ROW_THREADS * COLUMN_THREADS;
+const_assert THREADS == TEAMS * TEAM && LOADERS <= THREADS;
 
-const DEPTH_QUADS = DEPTH_STEP / 4u;
-const_assert DEPTH_QUADS * max(TILE_ROWS, TILE_COLUMNS) <= THREADS;
+// A as [depth][quad], and then B. At the end, a block from each thread, as [row][thread].
+var<workgroup> stage: array<vec4f, 4u * THREADS>;
 
-// The block that a loader moves, as (outer quad, depth). Neighbours read neighbouring memory.
-fn block_of(loader: u32, along_depth: bool, quads: u32) -> vec2u {
-    if along_depth {
-        return vec2u(loader / DEPTH_QUADS, loader % DEPTH_QUADS * 4u);
+// Quads are shuffled within a depth, so that neighbouring loaders write to different banks.
+fn staged(side: u32, depth: u32, quad: u32) -> u32 {
+    let shuffle = select(0u, depth / 4u * max(8u / DEPTH_QUADS, 1u) % 8u, along_depth(side));
+    let row = side * 4u * A_LOADERS + depth * select(TILE_COLUMNS, TILE_ROWS, side == LEFT);
+    return row + quad / 8u * 8u + ((quad % 8u) ^ shuffle);
+}
+
+// Adds the teams' blocks (i, j) in order. Each team writes some of the rows.
+fn store_block(tile: Tile, thread: u32, i: u32, j: u32, block: mat4x4f) {
+    if TEAMS == 1u {
+        @unroll for (var row = 0u; row < 4u; row++) {
+            store_row(tile, thread, i, j, row, block[row]);
+        }
+        return;
     }
-    return vec2u(loader % quads, loader / quads * 4u);
+    @unroll for (var row = 0u; row < 4u; row++) {
+        stage[row * THREADS + thread] = block[row];
+    }
+    workgroupBarrier();
+    for (var row = thread / TEAM; row < 4u; row += TEAMS) {
+        var sum = vec4f();
+        @unroll for (var team = 0u; team < TEAMS; team++) {
+            sum += stage[row * THREADS + team * TEAM + thread % TEAM];
+        }
+        store_row(tile, thread % TEAM, i, j, row, sum);
+    }
+    workgroupBarrier();
 }
 
 @compute @workgroup_size(THREADS)
@@ -24,37 +48,40 @@ fn main(at: Invocation) {
         return;
     }
     let tile = tile_of(group_index(at));
-    // Where there are threads to spare, the first load A and the last load B.
-    let a_loader = at.thread;
-    let b_loader = (at.thread + DEPTH_QUADS * TILE_COLUMNS) % THREADS;
-    let a_block = block_of(a_loader, A_ALONG_DEPTH, TILE_ROWS);
-    let b_block = block_of(b_loader, B_ALONG_DEPTH, TILE_COLUMNS);
-    let a_strip = strip_at(A, tile.row + 4u * a_block.x);
-    let b_strip = strip_at(B, tile.column + 4u * b_block.x);
+    let loader = loader_of(tile, at.thread);
+    let loads_a = loader.number < A_LOADERS;
+    let slot = staged(select(RIGHT, LEFT, loads_a), loader.depth, loader.quad);
+    let pitch = select(TILE_COLUMNS, TILE_ROWS, loads_a);
+    let member = at.thread % TEAM;
+    let team_depth = at.thread / TEAM % TEAMS * TEAM_DEPTH;
 
     var sums = Sums();
+    var block = mat4x4f();
+    if tile.first_depth < tile.end_depth {
+        block = load(loader, tile.first_depth);
+    }
     for (var depth = tile.first_depth; depth < tile.end_depth; depth += DEPTH_STEP) {
-        if a_loader < DEPTH_QUADS * TILE_ROWS {
-            let block = load_block(A, a_strip, depth + a_block.y);
+        if LOADERS == THREADS || loader.number < LOADERS {
             @unroll for (var k = 0u; k < 4u; k++) {
-                a_stage[(a_block.y + k) * TILE_ROWS + a_block.x] = block[k];
-            }
-        }
-        if b_loader < DEPTH_QUADS * TILE_COLUMNS {
-            let block = load_block(B, b_strip, depth + b_block.y);
-            @unroll for (var k = 0u; k < 4u; k++) {
-                b_stage[(b_block.y + k) * TILE_COLUMNS + b_block.x] = block[k];
+                stage[slot + k * pitch] = block[k];
             }
         }
         workgroupBarrier();
+        if depth + DEPTH_STEP < tile.end_depth {
+            block = load(loader, depth + DEPTH_STEP);
+        }
 
-        @unroll for (var k = 0u; k < DEPTH_STEP; k++) {
+        @unroll for (var k = 0u; k < TEAM_DEPTH; k++) {
+            // Offsets from the first of four depths, and from a first quad, are constants.
+            let first = team_depth + k / 4u * 4u;
+            let a_quads = staged(LEFT, first, row_quad(member, 0u)) + k % 4u * TILE_ROWS;
+            let b_quads = staged(RIGHT, first, column_quad(member, 0u)) + k % 4u * TILE_COLUMNS;
             var columns: array<vec4f, THREAD_COLUMNS>;
             @unroll for (var j = 0u; j < THREAD_COLUMNS; j++) {
-                columns[j] = b_stage[k * TILE_COLUMNS + column_quad(at.thread, j)];
+                columns[j] = stage[b_quads + j * COLUMN_THREADS];
             }
             @unroll for (var i = 0u; i < THREAD_ROWS; i++) {
-                let rows = a_stage[k * TILE_ROWS + row_quad(at.thread, i)];
+                let rows = stage[a_quads + i * ROW_THREADS];
                 @unroll for (var j = 0u; j < THREAD_COLUMNS; j++) {
                     sums[i][j] = add_outer_product(sums[i][j], rows, columns[j]);
                 }
@@ -62,5 +89,9 @@ fn main(at: Invocation) {
         }
         workgroupBarrier();
     }
-    store(tile, at.thread, &sums);
+    @unroll for (var i = 0u; i < THREAD_ROWS; i++) {
+        @unroll for (var j = 0u; j < THREAD_COLUMNS; j++) {
+            store_block(tile, at.thread, i, j, sums[i][j]);
+        }
+    }
 }

@@ -2,12 +2,11 @@
 
 // [slice][C_QUADS]
 var<storage, read> slices: array<vec4f>;
-var<storage, read_write> c: array<vec4f>;
 
-fn apply(i: u32) {
+fn value_at(i: u32) -> vec4f {
     var sum = vec4f();
     for (var slice = 0u; slice < SLICES; slice++) {
         sum += slices[slice * C_QUADS + FIRST + i];
     }
-    c[i] = sum;
+    return sum;
 }

@@ -3,10 +3,9 @@
 var<storage, read> dmeans: array<vec4f>;
 var<storage, read> prediction: array<vec4f>;
 var<storage, read> truth: array<vec4f>;
-var<storage, read_write> dprediction: array<vec4f>;
 
-fn apply(i: u32) {
+fn value_at(i: u32) -> vec4f {
     let weight = dmeans[(FIRST + i) / SEGMENT_QUADS].x / TERMS;
     let gradient = weight * slope(prediction[i], truth[i]);
-    dprediction[i] = select(vec4f(), gradient, real_lanes(FIRST + i, CHANNELS));
+    return select(vec4f(), gradient, real_lanes(FIRST + i, CHANNELS));
 }

@@ -3,9 +3,8 @@
 // pixel, so windows may overlap without atomics.
 
 var<storage, read> values: array<vec4f>;
-var<storage, read_write> result: array<vec4f>;
 
-fn apply(i: u32) {
+fn value_at(i: u32) -> vec4f {
     let at = locate((FIRST + i) / QUADS, INPUT);
     let quad = (FIRST + i) % QUADS;
     let first = (max(at.xy + PADDING + STRIDE, KERNEL) - KERNEL) / STRIDE;
@@ -18,5 +17,5 @@ fn apply(i: u32) {
             sum += select(vec4f(), value, won);
         }
     }
-    result[i] = sum;
+    return sum;
 }

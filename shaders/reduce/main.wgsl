@@ -1,91 +1,90 @@
 // Reduces a tensor, seen as (segments, ROWS, COLUMNS) quads, over its rows, in a fixed order.
 //
-// The file in front says what is reduced:
+// The files in front say what is reduced:
 //   Partial                             a partial result; all zeros is the empty one
 //   term(index, column) -> Partial      that of one quad
 //   merge(Partial, Partial) -> Partial
 //   finish(segment, column, Partial)    writes the result
+//   sweep(Rows, column, Partial)        goes over the rows again, knowing the result
 //
-// A workgroup takes BLOCK_ROWS rows of TILE_COLUMNS columns. Its threads stride over the rows and
-// then merge as a tree. A short segment is one block, for `reduce_whole`. A long one is BLOCKS
-// blocks, for `reduce_blocks` and then `merge_blocks`. The tensors are bound from quad BASE on,
-// and the dispatch starts at block FIRST_BLOCK.
+// A workgroup takes BLOCK_ROWS rows of TILE_COLUMNS columns. Its threads stride over the rows, and
+// tree.wgsl or subgroups.wgsl merges them. A short segment is one block, for `reduce_whole`. A long
+// one is BLOCKS blocks, for `reduce_blocks` and then `merge_blocks`. The tensors are bound from
+// quad BASE on, and the dispatch starts at block FIRST_BLOCK.
 
 var<storage, read_write> partials: array<Partial>;
-var<workgroup> tree: array<Partial, THREADS>;
 
 const LANES = THREADS / TILE_COLUMNS;
 const TILES = (COLUMNS + TILE_COLUMNS - 1u) / TILE_COLUMNS;
+const ROW_STEP = LANES * COLUMNS;
+
+// The indices of a thread's quads, ROW_STEP apart.
+struct Rows {
+    first: u32,
+    end: u32,
+}
 
 struct Share {
-    // Numbered through all segments.
+    segment: u32,
     block: u32,
     column: u32,
     lane: u32,
     working: bool,
+    rows: Rows,
 }
 
-fn share_of(at: Invocation) -> Share {
-    let group = group_index(at);
+// Each segment has workgroups for this many of its blocks.
+fn share_of(at: Reducer, blocks: u32) -> Share {
+    let group = group_index(Invocation(at.group, at.thread));
+    let segment = (FIRST_BLOCK + group / TILES) / blocks;
+    let block = (FIRST_BLOCK + group / TILES) % blocks;
     let column = group % TILES * TILE_COLUMNS + at.thread % TILE_COLUMNS;
+    let lane = at.thread / TILE_COLUMNS;
     let working = group < GROUPS && column < COLUMNS;
-    return Share(FIRST_BLOCK + group / TILES, column, at.thread / TILE_COLUMNS, working);
+    let first = (segment * ROWS + block * BLOCK_ROWS + lane) * COLUMNS + column - BASE;
+    let end = (segment * ROWS + min((block + 1u) * BLOCK_ROWS, ROWS)) * COLUMNS - BASE;
+    return Share(segment, block, column, lane, working, Rows(first, select(0u, end, working)));
 }
 
-// Lane zero of each column gets the merge of that column's lanes.
-fn merge_lanes(thread: u32, own: Partial) -> Partial {
-    var merged = own;
-    for (var half = THREADS / 2u; half >= TILE_COLUMNS; half /= 2u) {
-        if thread >= half && thread < 2u * half {
-            tree[thread] = merged;
-        }
-        workgroupBarrier();
-        if thread < half {
-            merged = merge(merged, tree[thread + half]);
-        }
-    }
-    return merged;
-}
-
-fn reduce_block(thread: u32, share: Share) -> Partial {
-    let first = share.block % BLOCKS * BLOCK_ROWS;
-    let end = select(0u, min(first + BLOCK_ROWS, ROWS), share.working);
+fn reduce_block(at: Reducer, share: Share) -> Partial {
     var own = Partial();
-    for (var row = first + share.lane; row < end; row += LANES) {
-        let index = (share.block / BLOCKS * ROWS + row) * COLUMNS + share.column - BASE;
+    for (var index = share.rows.first; index < share.rows.end; index += ROW_STEP) {
         own = merge(own, term(index, share.column));
     }
-    return merge_lanes(thread, own);
+    return merge_lanes(at, own);
 }
 
-@compute @workgroup_size(THREADS)
-fn reduce_whole(at: Invocation) {
-    let share = share_of(at);
-    let total = reduce_block(at.thread, share);
-    if share.working && share.lane == 0u {
-        finish(share.block, share.column, total);
+fn conclude(share: Share, total: Partial) {
+    if share.working {
+        if share.block == 0u && share.lane == 0u {
+            finish(share.segment, share.column, total);
+        }
+        sweep(share.rows, share.column, total);
     }
 }
 
 @compute @workgroup_size(THREADS)
-fn reduce_blocks(at: Invocation) {
-    let share = share_of(at);
-    let partial = reduce_block(at.thread, share);
+fn reduce_whole(at: Reducer) {
+    let share = share_of(at, 1u);
+    conclude(share, reduce_block(at, share));
+}
+
+@compute @workgroup_size(THREADS)
+fn reduce_blocks(at: Reducer) {
+    let share = share_of(at, BLOCKS);
+    let partial = reduce_block(at, share);
     if share.working && share.lane == 0u {
-        partials[share.block * COLUMNS + share.column] = partial;
+        partials[(share.segment * BLOCKS + share.block) * COLUMNS + share.column] = partial;
     }
 }
 
-// Here a share's block is a whole segment.
+// Where there is a sweep, every block's workgroup merges the partial results for itself.
 @compute @workgroup_size(THREADS)
-fn merge_blocks(at: Invocation) {
-    let share = share_of(at);
+fn merge_blocks(at: Reducer) {
+    let share = share_of(at, MERGING_BLOCKS);
     var own = Partial();
     for (var block = share.lane; block < select(0u, BLOCKS, share.working); block += LANES) {
-        own = merge(own, partials[(share.block * BLOCKS + block) * COLUMNS + share.column]);
+        own = merge(own, partials[(share.segment * BLOCKS + block) * COLUMNS + share.column]);
     }
-    let total = merge_lanes(at.thread, own);
-    if share.working && share.lane == 0u {
-        finish(share.block, share.column, total);
-    }
+    conclude(share, merge_lanes(at, own));
 }

@@ -44,6 +44,7 @@ fn rows(summary: &Summary) -> impl Iterator<Item = (&'static str, String)> {
             (settings.method == Method::Ganomaly).then(|| settings.loss_weights.to_string()),
         ),
         ("learning rate", Some(settings.learning_rate.to_string())),
+        ("precision", Some(settings.precision.to_string())),
         ("seed", Some(settings.seed.to_string())),
         ("batch", Some(settings.batch.to_string())),
         ("epochs", Some(format!("{} ({} steps in all)", settings.epochs, provenance.steps))),

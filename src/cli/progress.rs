@@ -19,6 +19,9 @@ pub fn observer(console: &Console) -> impl FnMut(Event) -> Result<()> {
             }
             Event::Unreadable(error) => console.unreadable(&error),
             Event::CriticRedrawn => console.note("the discriminator won outright and starts again"),
+            Event::Skipped(steps) => console.note(format_args!(
+                "{steps} steps overflowed f16, and were skipped to lower the loss's scale"
+            )),
             Event::Fitting { frames, of } => {
                 display = None;
                 let sample = if frames < of { format!(", a sample of the {of} that fits in memory") } else { String::new() };

@@ -2,6 +2,7 @@
 
 use clap::Args;
 use oddroad::data::{Format, Size};
+use oddroad::graph::Precision;
 use oddroad::models::convae::Network;
 use oddroad::models::ganomaly::{Architecture, LossWeights};
 use oddroad::{Method, Result, ScorerName, Settings};
@@ -35,6 +36,9 @@ pub struct SettingsOptions {
     /// Adam's step size [default: 0.001; ganomaly 0.0002]
     #[arg(long, value_name = "X", help_heading = NETWORK)]
     learning_rate: Option<f64>,
+    /// What training multiplies; scoring is always in f32 [default: f32]
+    #[arg(long, help_heading = NETWORK)]
+    precision: Option<Precision>,
     /// Decides the first weights and the order of the frames [default: 0]
     #[arg(long, value_name = "N", help_heading = NETWORK)]
     seed: Option<u64>,
@@ -93,6 +97,8 @@ impl SettingsOptions {
             epochs: self.epochs.unwrap_or(base.epochs),
             batch: base.batch,
             learning_rate: self.learning_rate.unwrap_or(base.learning_rate),
+            // It belongs to the device, so it is not inherited from starting weights.
+            precision: self.precision.unwrap_or_default(),
             seed: self.seed.unwrap_or(base.seed),
             components: self.components.unwrap_or(base.components),
             scorer: self.scorer.unwrap_or(base.scorer),
@@ -106,8 +112,8 @@ impl SettingsOptions {
         settings.check()?;
         if settings.epochs == 0 {
             // The model goes on saying how its network was trained.
-            let Settings { batch, learning_rate, loss_weights, .. } = base;
-            settings = Settings { batch, learning_rate, loss_weights, ..settings };
+            let Settings { batch, learning_rate, precision, loss_weights, .. } = base;
+            settings = Settings { batch, learning_rate, precision, loss_weights, ..settings };
         }
         for option in self.without_effect(&settings) {
             console.note(format_args!("warning: {option} has no effect with these settings"));
@@ -123,6 +129,7 @@ impl SettingsOptions {
         let options = [
             ("--batch", self.batch.is_some() && !trains),
             ("--learning-rate", self.learning_rate.is_some() && !trains),
+            ("--precision", self.precision.is_some() && !trains),
             ("--network", self.network.is_some() && ganomaly),
             ("--loss-weights", self.loss_weights.is_some() && !(ganomaly && trains)),
             ("--latent", self.latent.is_some() && !ganomaly),

@@ -4,8 +4,11 @@ use ndarray::azip;
 
 use super::Real;
 use super::channels::{self, channel_sums, for_each_pixel};
+use super::pointwise::Epilogue;
 
-pub fn moments<T: Real>(x: &[T], mean: &mut [T], variance: &mut [T]) {
+/// Each channel's mean, and then each one's biased variance.
+pub fn moments<T: Real>(x: &[T], moments: &mut [T]) {
+    let (mean, variance) = moments.split_at_mut(moments.len() / 2);
     let pixels = T::of((x.len() / mean.len()) as f64);
     channels::sum(x, mean);
     mean.iter_mut().for_each(|sum| *sum /= pixels);
@@ -27,9 +30,15 @@ impl<'a, T: Real> Norm<'a, T> {
         Self { mean, inverse_deviation: variance.iter().map(invert).collect() }
     }
 
-    pub fn apply(&self, x: &[T], scale: &[T], shift: &[T], y: &mut [T]) {
+    /// From what [`moments`] gives.
+    pub fn of(moments: &'a [T], epsilon: f64) -> Self {
+        let (mean, variance) = moments.split_at(moments.len() / 2);
+        Self::new(mean, variance, epsilon)
+    }
+
+    pub fn apply(&self, x: &[T], [scale, shift]: [&[T]; 2], y: &mut [T], epilogue: &Epilogue<T>) {
         let gain = self.over_deviation(scale);
-        for_each_pixel(y, gain.len(), |at, y| {
+        for_each_pixel(y, gain.len(), epilogue, |at, y| {
             azip!((y in y, &x in &x[at], &mean in self.mean, &gain in &gain, &shift in shift) {
                 *y = (x - mean) * gain + shift;
             });
@@ -47,10 +56,16 @@ impl<'a, T: Real> Norm<'a, T> {
     }
 
     /// `dx = scale / deviation * (dy - (dshift + normalised x * dscale) / pixels)`
-    pub fn gradient(&self, dy: &[T], x: &[T], scale: &[T], sums: [&[T]; 2], dx: &mut [T]) {
+    pub fn gradient(
+        &self,
+        [dy, x, scale]: [&[T]; 3],
+        sums: [&[T]; 2],
+        dx: &mut [T],
+        epilogue: &Epilogue<T>,
+    ) {
         let share = T::of(scale.len() as f64 / x.len() as f64);
         let (gain, slope) = (self.over_deviation(scale), self.over_deviation(sums[0]));
-        for_each_pixel(dx, gain.len(), |at, dx| {
+        for_each_pixel(dx, gain.len(), epilogue, |at, dx| {
             let x = &x[at.clone()];
             azip!((dx in &mut *dx, &x in x, &mean in self.mean, &slope in &slope, &sum in sums[1]) {
                 *dx = (sum + (x - mean) * slope) * share;
@@ -59,7 +74,7 @@ impl<'a, T: Real> Norm<'a, T> {
         });
     }
 
-    fn over_deviation(&self, vector: &[T]) -> Vec<T> {
+    pub fn over_deviation(&self, vector: &[T]) -> Vec<T> {
         vector.iter().zip(&self.inverse_deviation).map(|(&x, &inverse)| x * inverse).collect()
     }
 }

@@ -5,7 +5,8 @@ use std::ops::Range;
 use ndarray::azip;
 use rayon::prelude::*;
 
-use super::{CHUNK, Real};
+use super::Real;
+use super::pointwise::Epilogue;
 
 /// The pixels that one thread sums before the total goes on in `f64`.
 const BLOCK: usize = 128;
@@ -35,18 +36,14 @@ pub fn channel_sums<T: Real>(
 pub fn for_each_pixel<T: Real>(
     output: &mut [T],
     channels: usize,
+    epilogue: &Epilogue<T>,
     write: impl Fn(Range<usize>, &mut [T]) + Sync,
 ) {
-    let pixels = output.par_chunks_mut(channels).enumerate().with_min_len(CHUNK.div_ceil(channels));
-    pixels.for_each(|(pixel, output)| write(pixel * channels..(pixel + 1) * channels, output));
-}
-
-pub fn add_bias<T: Real>(x: &[T], bias: &[T], y: &mut [T]) {
-    for_each_pixel(
-        y,
-        bias.len(),
-        |at, y| azip!((y in y, &x in &x[at], &bias in bias) *y = x + bias),
-    );
+    epilogue.fill(output, channels, |start, values| {
+        for (pixel, at) in values.chunks_mut(channels).zip((start..).step_by(channels)) {
+            write(at..at + channels, pixel);
+        }
+    });
 }
 
 /// The sum of each channel.

@@ -10,33 +10,60 @@ use faer::{Accum, MatMut, MatRef, Par};
 use rayon::prelude::*;
 
 use super::Real;
+use super::pointwise::Epilogue;
 use crate::graph::{Convolution, Pass};
 
 /// The output pixels in a band: enough to pay for packing the weights.
 const BAND: usize = 256;
 /// The most partial sums of a weight gradient.
 const MAX_SLICES: usize = 16;
+/// A patch up to this size makes too thin a product once it is cut into rows.
+const THIN_PATCH: usize = 256;
 
-pub fn convolve<T: Real>(convolution: &Convolution, pass: Pass, a: &[T], b: &[T], c: &mut [T]) {
-    match pass {
-        Pass::Forward => forward(convolution, a, b, c),
-        Pass::InputGradient => input_gradient(convolution, a, b, c),
-        Pass::WeightGradient => weight_gradient(convolution, a, b, c),
-    }
+/// The tasks that a product is cut into, across its columns, when it has fewer bands than this.
+const FEWEST_TASKS: usize = 4;
+/// The multiply-adds that pay for a task.
+const SMALLEST_TASK: usize = 1 << 17;
+
+pub fn convolve<T: Real>(
+    convolution: &Convolution,
+    pass: Pass,
+    operands: [&[T]; 2],
+    result: &mut [T],
+    epilogue: &Epilogue<T>,
+) {
+    let pass = match pass {
+        Pass::Forward => forward,
+        Pass::InputGradient => input_gradient,
+        Pass::WeightGradient => weight_gradient,
+    };
+    pass(convolution, operands, result, epilogue);
 }
 
-fn forward<T: Real>(convolution: &Convolution, x: &[T], weights: &[T], y: &mut [T]) {
+fn forward<T: Real>(
+    convolution: &Convolution,
+    [x, weights]: [&[T]; 2],
+    y: &mut [T],
+    epilogue: &Epilogue<T>,
+) {
     let outputs = convolution.output.channels;
     let weights = matrix(weights, weights.len() / outputs);
     let bands = y.par_chunks_mut(BAND * outputs).enumerate();
+    let tasks = FEWEST_TASKS / bands.len();
     bands.for_each_init(Vec::new, |buffer, (band, y)| {
         let pixels = band * BAND..band * BAND + y.len() / outputs;
         let patches = Patches { convolution, pixels, taps: 0..convolution.filter.kernel[0] };
-        multiply(y, Accum::Replace, patches.unfold(x, buffer), weights.transpose());
+        multiply(y, Accum::Replace, patches.unfold(x, buffer), weights.transpose(), tasks);
+        epilogue.apply(band * BAND * outputs, y);
     });
 }
 
-fn input_gradient<T: Real>(convolution: &Convolution, dy: &[T], weights: &[T], dx: &mut [T]) {
+fn input_gradient<T: Real>(
+    convolution: &Convolution,
+    [dy, weights]: [&[T]; 2],
+    dx: &mut [T],
+    epilogue: &Epilogue<T>,
+) {
     let Convolution { filter, input, output } = *convolution;
     let weights = matrix(weights, weights.len() / output.channels);
     // Bands that cut a frame both compute the patches on the cut, so they are tall beside a kernel.
@@ -46,22 +73,30 @@ fn input_gradient<T: Real>(convolution: &Convolution, dy: &[T], weights: &[T], d
     };
     let row_size = input.width * input.channels;
     let bands = dx.par_chunks_mut(band_rows * row_size).enumerate();
+    let tasks = FEWEST_TASKS / bands.len();
     bands.for_each_init(Vec::new, |buffer, (band, dx)| {
         let first = band * band_rows;
         let rows = convolution.output_rows(first..first + dx.len() / row_size);
         let pixels = rows.start * output.width..rows.end * output.width;
         buffer.resize(pixels.len() * weights.ncols(), T::zero());
         let dy = matrix(dy, output.channels).subrows(pixels.start, pixels.len());
-        multiply(buffer, Accum::Replace, dy, weights);
+        multiply(buffer, Accum::Replace, dy, weights, tasks);
         let patches = Patches { convolution, pixels, taps: 0..filter.kernel[0] };
         patches.fold(buffer, first * row_size, dx);
+        epilogue.apply(first * row_size, dx);
     });
 }
 
-/// Each task sums one slice of the pixels for one row of the kernel.
-fn weight_gradient<T: Real>(convolution: &Convolution, dy: &[T], x: &[T], dweights: &mut [T]) {
+/// Each task sums one slice of the pixels for one row of the kernel, or for all of a thin one.
+fn weight_gradient<T: Real>(
+    convolution: &Convolution,
+    [dy, x]: [&[T]; 2],
+    dweights: &mut [T],
+    epilogue: &Epilogue<T>,
+) {
     let Convolution { filter, input, output } = *convolution;
-    let (kernel_rows, run) = (filter.kernel[0], filter.kernel[1] * input.channels);
+    let taps = if convolution.weights().frame_size() <= THIN_PATCH { filter.kernel[0] } else { 1 };
+    let (kernel_rows, run) = (filter.kernel[0] / taps, taps * filter.kernel[1] * input.channels);
     let slice_pixels = output.pixels().div_ceil(MAX_SLICES).max(4 * BAND);
     let slices = output.pixels().div_ceil(slice_pixels);
 
@@ -72,19 +107,27 @@ fn weight_gradient<T: Real>(convolution: &Convolution, dy: &[T], x: &[T], dweigh
         for first in (slice * slice_pixels..end).step_by(BAND) {
             let pixels = first..(first + BAND).min(end);
             let dy = matrix(dy, output.channels).subrows(first, pixels.len());
-            let patches = Patches { convolution, pixels, taps: row..row + 1 };
-            multiply(&mut sum, Accum::Add, dy.transpose(), patches.unfold(x, buffer));
+            let patches = Patches { convolution, pixels, taps: row * taps..(row + 1) * taps };
+            multiply(
+                &mut sum,
+                Accum::Add,
+                dy.transpose(),
+                patches.unfold(x, buffer),
+                FEWEST_TASKS / (slices * kernel_rows),
+            );
         }
         sum
     };
     let sums: Vec<_> =
         (0..slices * kernel_rows).into_par_iter().map_init(Vec::new, sum_slice).collect();
 
-    dweights.par_chunks_mut(run).enumerate().with_min_len(64).for_each(|(index, dweights)| {
-        let (channel, row) = (index / kernel_rows, index % kernel_rows);
+    epilogue.fill(dweights, run, |start, dweights| {
         dweights.fill(T::zero());
-        for sum in sums[row..].iter().step_by(kernel_rows) {
-            add(dweights, &sum[channel * run..]);
+        for (index, dweights) in (start / run..).zip(dweights.chunks_mut(run)) {
+            let (channel, row) = (index / kernel_rows, index % kernel_rows);
+            for sum in sums[row..].iter().step_by(kernel_rows) {
+                add(dweights, &sum[channel * run..]);
+            }
         }
     });
 }
@@ -158,9 +201,27 @@ fn matrix<T>(values: &[T], columns: usize) -> MatRef<'_, T> {
     MatRef::from_row_major_slice(values, values.len() / columns, columns)
 }
 
-fn multiply<T: Real>(product: &mut [T], accumulate: Accum, left: MatRef<T>, right: MatRef<T>) {
+/// Writes `left * right` in up to this many tasks.
+fn multiply<T: Real>(
+    product: &mut [T],
+    accumulate: Accum,
+    left: MatRef<T>,
+    right: MatRef<T>,
+    tasks: usize,
+) {
     let product = MatMut::from_row_major_slice_mut(product, left.nrows(), right.ncols());
-    faer::linalg::matmul::matmul(product, accumulate, left, right, T::one(), Par::Seq);
+    let tasks = tasks.min(left.nrows() * left.ncols() * right.ncols() / SMALLEST_TASK).max(1);
+    let width = right.ncols().div_ceil(tasks).next_multiple_of(32);
+    let (mut parts, mut rest) = (Vec::new(), product);
+    for first in (0..right.ncols()).step_by(width) {
+        let width = width.min(right.ncols() - first);
+        let (part, others) = rest.split_at_col_mut(width);
+        parts.push((part, right.subcols(first, width)));
+        rest = others;
+    }
+    parts.into_par_iter().for_each(|(part, right)| {
+        faer::linalg::matmul::matmul(part, accumulate, left, right, T::one(), Par::Seq);
+    });
 }
 
 fn add<T: Real>(sums: &mut [T], terms: &[T]) {

@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use super::elementwise::{sigmoid, zip};
+use super::pointwise::{Epilogue, combine, sigmoid};
 use super::{CHUNK, Real};
 use crate::graph::Loss;
 
@@ -41,13 +41,22 @@ pub fn mean<T: Real>(loss: Loss, prediction: &[T], target: &[T], means: &mut [T]
     });
 }
 
-pub fn gradient<T: Real>(loss: Loss, dmeans: &[T], prediction: &[T], target: &[T], out: &mut [T]) {
+pub fn gradient<T: Real>(
+    loss: Loss,
+    [dmeans, prediction, target]: [&[T]; 3],
+    dprediction: &mut [T],
+    epilogue: &Epilogue<T>,
+) {
     let terms = prediction.len() / dmeans.len();
-    let segments = prediction.chunks(terms).zip(target.chunks(terms)).zip(out.chunks_mut(terms));
-    for (((prediction, target), out), &dmean) in segments.zip(dmeans) {
-        let weight = dmean / T::of(terms as f64);
-        zip(prediction, target, out, move |p, t| weight * slope(loss, p, t));
-    }
+    epilogue.fill(dprediction, 1, |mut start, mut values| {
+        values.copy_from_slice(&prediction[start..][..values.len()]);
+        while !values.is_empty() {
+            let weight = dmeans[start / terms] / T::of(terms as f64);
+            let (segment, rest) = values.split_at_mut(values.len().min(terms - start % terms));
+            combine(segment, &target[start..], move |p, t| weight * slope(loss, p, t));
+            (start, values) = (start + segment.len(), rest);
+        }
+    });
 }
 
 pub fn log_softmax<T: Real>(channels: usize, x: &[T], y: &mut [T]) {

@@ -6,19 +6,25 @@
 mod batch_norm;
 mod channels;
 mod convolution;
-mod elementwise;
+mod evaluate;
 mod loss;
 mod nearest;
+mod pointwise;
 mod pool;
 mod update;
 
 use std::collections::HashMap;
+use std::mem::take;
+use std::time::Instant;
 
+use evaluate::evaluate;
 use ndarray::{Array4, ArrayView4};
 use num_traits::{Float, NumAssign};
+use pointwise::combine;
+use rayon::prelude::*;
 
-use crate::Result;
-use crate::graph::{Feed, Graph, Node, Op, Update, Value, Variable, Variables};
+use crate::graph::{Feed, Graph, Update, Value, Variable, Variables};
+use crate::{Result, Timing};
 
 /// The numbers that the CPU executor computes in: `f32` or `f64`.
 pub trait Real: Float + NumAssign + faer::traits::RealField + Send + Sync + 'static {
@@ -82,47 +88,31 @@ impl<T: Real> Program<T> {
 
     /// Runs the graph once and returns its outputs.
     pub fn run(&mut self, feeds: &[Feed]) -> Result<Vec<Array4<T>>> {
-        self.graph.check_feeds(feeds)?;
-        for (input, feed) in self.graph.inputs.iter().zip(feeds) {
-            let values = &mut self.values[input.value.0];
-            values.resize(self.graph.shape(input.value).size(), T::zero());
-            match *feed {
-                Feed::Floats(floats) => elementwise::map(floats, values, |x| T::of(x.into())),
-                Feed::Bytes(bytes) => {
-                    let [low, high] = input.byte_range.expect("the feeds were checked");
-                    let (low, step) = (T::of(low), T::of((high - low) / 255.0));
-                    elementwise::map(bytes, values, move |byte| low + step * T::of(byte.into()));
-                }
-            }
-        }
-        for (node, spent) in self.graph.nodes.iter().zip(&self.spent) {
-            for output in &node.outputs {
-                if self.values[output.0].is_empty() {
-                    let size = self.graph.shape(*output).size();
-                    let reused = self.spare.get_mut(&size).and_then(Vec::pop);
-                    // NaN exposes a kernel that leaves part of its output unwritten.
-                    self.values[output.0] = reused.unwrap_or_else(|| vec![T::nan(); size]);
-                }
-            }
-            let take = |output: &Value| std::mem::take(&mut self.values[output.0]);
-            let mut outputs: Vec<_> = node.outputs.iter().map(take).collect();
-            let inputs: Vec<_> = node.inputs.iter().map(|x| &self.values[x.0][..]).collect();
-            evaluate(&self.graph, node, &inputs, &mut outputs);
-            for (output, values) in node.outputs.iter().zip(outputs) {
-                self.values[output.0] = values;
-            }
-            for value in spent {
-                let storage = std::mem::take(&mut self.values[value.0]);
-                self.spare.entry(storage.len()).or_default().push(storage);
-            }
-        }
-        for update in &self.graph.updates {
-            match update {
-                Update::RunningMoments(update) => update::running_moments(update, &mut self.values),
-                Update::Adam(update) => update::adam(update, &mut self.values),
-            }
-        }
+        self.feed(feeds)?;
+        (0..self.graph.nodes.len()).for_each(|index| self.run_node(index));
+        self.update();
         Ok(self.graph.outputs.iter().map(|&output| self.array(output)).collect())
+    }
+
+    /// Runs the graph once and times each part.
+    pub fn profile(&mut self, feeds: &[Feed]) -> Result<Vec<Timing>> {
+        let graph = self.graph.clone();
+        let (mut timings, mut start) = (Vec::new(), Instant::now());
+        let mut lap = |name: String, flops, values: Vec<Value>| {
+            let seconds = start.elapsed().as_secs_f64();
+            let size: usize = values.into_iter().map(|value| graph.shape(value).size()).sum();
+            timings.push(Timing { name, seconds, flops, bytes: (size * size_of::<T>()) as u64 });
+            start = Instant::now();
+        };
+        self.feed(feeds)?;
+        lap("inputs".into(), 0.0, graph.inputs.iter().map(|input| input.value).collect());
+        for (index, node) in graph.nodes.iter().enumerate() {
+            self.run_node(index);
+            lap(node.describe(&graph), node.flops(), [&node.inputs[..], &node.outputs].concat());
+        }
+        self.update();
+        lap("updates".into(), 0.0, graph.updates.iter().flat_map(Update::values).collect());
+        Ok(timings)
     }
 
     /// The present values of a variable.
@@ -141,6 +131,57 @@ impl<T: Real> Program<T> {
     pub fn bytes(&self) -> u64 {
         let storage = self.values.iter().chain(self.spare.values().flatten());
         storage.map(|values| size_of_val(&values[..]) as u64).sum()
+    }
+
+    fn feed(&mut self, feeds: &[Feed]) -> Result<()> {
+        self.graph.check_feeds(feeds)?;
+        for (input, feed) in self.graph.inputs.iter().zip(feeds) {
+            let values = &mut self.values[input.value.0];
+            values.resize(self.graph.shape(input.value).size(), T::zero());
+            values.par_chunks_mut(CHUNK).enumerate().for_each(|(index, values)| match *feed {
+                Feed::Floats(floats) => {
+                    combine(values, &floats[index * CHUNK..], |_, x| T::of(x.into()));
+                }
+                Feed::Bytes(bytes) => {
+                    let [low, high] = input.byte_range.expect("the feeds were checked");
+                    let (low, step) = (T::of(low), T::of((high - low) / 255.0));
+                    combine(values, &bytes[index * CHUNK..], move |_, x| {
+                        low + step * T::of(x.into())
+                    });
+                }
+            });
+        }
+        Ok(())
+    }
+
+    fn run_node(&mut self, index: usize) {
+        let node = &self.graph.nodes[index];
+        let storage = |output: &Value| {
+            let (own, size) = (take(&mut self.values[output.0]), self.graph.shape(*output).size());
+            let reused = Some(own).filter(|own| !own.is_empty());
+            let reused = reused.or_else(|| self.spare.get_mut(&size)?.pop());
+            // NaN exposes a kernel that leaves part of its output unwritten.
+            reused.unwrap_or_else(|| vec![T::nan(); size])
+        };
+        let mut outputs: Vec<_> = node.outputs.iter().map(storage).collect();
+        let inputs: Vec<_> = node.inputs.iter().map(|x| &self.values[x.0][..]).collect();
+        evaluate(&self.graph, node, &inputs, &mut outputs);
+        for (output, values) in node.outputs.iter().zip(outputs) {
+            self.values[output.0] = values;
+        }
+        for value in &self.spent[index] {
+            let storage = take(&mut self.values[value.0]);
+            self.spare.entry(storage.len()).or_default().push(storage);
+        }
+    }
+
+    fn update(&mut self) {
+        for update in &self.graph.updates {
+            match update {
+                Update::RunningMoments(update) => update::running_moments(update, &mut self.values),
+                Update::Adam(update) => update::adam(update, &mut self.values),
+            }
+        }
     }
 
     fn array(&self, value: Value) -> Array4<T> {
@@ -163,53 +204,4 @@ fn spent_after_each_node(graph: &Graph) -> Vec<Vec<Value>> {
         }
     }
     spent
-}
-
-fn evaluate<T: Real>(graph: &Graph, node: &Node, inputs: &[&[T]], outputs: &mut [Vec<T>]) {
-    let channels = graph.shape(node.outputs[0]).channels;
-    match (node.op, inputs, outputs) {
-        (Op::Fill(value), [], [y]) => y.fill(T::of(value)),
-        (Op::Scale(factor), [x], [y]) => elementwise::map(x, y, |x| T::of(factor) * x),
-        (Op::Add, [a, b], [y]) => elementwise::zip(a, b, y, |a, b| a + b),
-        (Op::AddBias, [x, bias], [y]) => channels::add_bias(x, bias, y),
-        (Op::BiasGradient, [dy], [dbias]) => channels::sum(dy, dbias),
-        (Op::Activate(activation), [x], [y]) => elementwise::activate(activation, x, y),
-        (Op::ActivationGradient(activation), [dy, y], [dx]) => {
-            elementwise::activation_gradient(activation, dy, y, dx);
-        }
-        (Op::Convolve(convolution, pass), [a, b], [c]) => {
-            convolution::convolve(&convolution, pass, a, b, c);
-        }
-        (Op::Pool(windows, direction), [values, guide], [result]) => {
-            pool::pool(&windows, direction, values, guide, result);
-        }
-        (Op::Moments, [x], [mean, variance]) => batch_norm::moments(x, mean, variance),
-        (Op::Normalize { epsilon, .. }, [x, mean, variance, scale, shift], [y]) => {
-            batch_norm::Norm::new(mean, variance, epsilon).apply(x, scale, shift, y);
-        }
-        (Op::NormalizeSums { epsilon }, [dy, x, mean, variance], [dscale, dshift]) => {
-            batch_norm::Norm::new(mean, variance, epsilon).sums(dy, x, dscale, dshift);
-        }
-        (
-            Op::NormalizeGradient { epsilon },
-            [dy, x, mean, variance, scale, dscale, dshift],
-            [dx],
-        ) => {
-            let norm = batch_norm::Norm::new(mean, variance, epsilon);
-            norm.gradient(dy, x, scale, [dscale, dshift], dx);
-        }
-        (Op::LogSoftmax, [x], [y]) => loss::log_softmax(channels, x, y),
-        (Op::LogSoftmaxGradient, [dy, y], [dx]) => loss::log_softmax_gradient(channels, dy, y, dx),
-        (Op::Loss(loss), [prediction, target], [means]) => {
-            loss::mean(loss, prediction, target, means);
-        }
-        (Op::LossGradient(loss), [dmeans, prediction, target], [dprediction]) => {
-            loss::gradient(loss, dmeans, prediction, target, dprediction);
-        }
-        (Op::Nearest(neighbours), [squares], [means]) => {
-            nearest::mean_distance(neighbours, squares, means);
-        }
-        (Op::CountNonFinite, gradients, [count]) => count[0] = update::count_non_finite(gradients),
-        _ => unreachable!("{node:?} has the wrong number of inputs or outputs"),
-    }
 }

@@ -15,6 +15,8 @@ pub enum Event {
     Unreadable(Error),
     /// The discriminator's loss all but vanished, so its weights were drawn again.
     CriticRedrawn,
+    /// This many steps in mixed precision overflowed, and were skipped to lower the loss's scale.
+    Skipped(usize),
     /// The stages after the network are about to be fitted.
     Fitting {
         /// The frames that they take. This is a seeded sample if all would pass the memory budget.

@@ -20,6 +20,7 @@ pub(crate) use network::Network;
 use serde::{Deserialize, Serialize};
 pub use settings::{Method, ScorerName, Settings};
 pub(crate) use stages::Stages;
+pub(crate) use steps::LAG;
 pub use training::Training;
 
 use crate::data::Frames;

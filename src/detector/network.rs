@@ -63,7 +63,9 @@ impl Network {
                 model.training_step(&mut variables, batch, settings.loss_weights, rate)
             }
         };
-        Ok((step?, variables))
+        let mut step = step?;
+        step.graph = step.graph.with_precision(settings.precision, &mut variables);
+        Ok((step, variables))
     }
 
     /// The parameters that must start again after a step with these losses.

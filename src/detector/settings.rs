@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::data::{Format, Size};
 use crate::error::within;
+use crate::graph::Precision;
 use crate::models::convae::Network;
 use crate::models::ganomaly::{Architecture, LossWeights};
 use crate::stats::{Neighbours, OneClassSvm, Pca};
@@ -98,6 +99,8 @@ pub struct Settings {
     pub batch: usize,
     /// Adam's step size.
     pub learning_rate: f64,
+    /// What training multiplies. Fitting the later stages, and scoring, are always in `f32`.
+    pub precision: Precision,
     /// Decides the first weights, the order of the frames, and any sample of them.
     pub seed: u64,
     /// The principal components to keep. Zero leaves the features as they are.
@@ -132,6 +135,7 @@ impl Settings {
             epochs,
             batch,
             learning_rate,
+            precision: Precision::F32,
             seed: 0,
             components: 7,
             scorer,

@@ -9,14 +9,14 @@ use super::events::Reporter;
 use super::held_out::fingerprints;
 use super::{Event, Network, Progress, Settings};
 use crate::data::{Batch, Frames, Prepared, with_batches};
-use crate::graph::Feed;
+use crate::graph::{Feed, LossScale, Precision};
 use crate::{Device, Error, Result};
 
 /// The memory for prepared frames. Those beyond it are decoded again in each epoch.
 const CACHE_BYTES: usize = 1 << 30;
 /// The steps that the host's reading of the losses trails by, so that the device never waits for
 /// it. The number is fixed, so that what the host does about them repeats from run to run.
-const LAG: usize = 2;
+pub(crate) const LAG: usize = 2;
 
 /// The epochs that a network is to be trained for.
 pub(super) struct Epochs<'a> {
@@ -52,6 +52,12 @@ impl Epochs<'_> {
         let prepared = Prepared::new(frames, settings.format, cache);
         with_batches(shuffled(&prepared, batch, settings.epochs, order), |batches| {
             let (steps, mut redrawn_before) = (seen.steps, 0);
+            let (mut skipped, mut skipped_in_a_row) = (0, 0);
+            // In mixed precision, an overflow is how the loss's scale finds its level.
+            let hopeless = match settings.precision {
+                Precision::F32 => 1,
+                Precision::Mixed => LossScale::HOPELESS_SKIPS.min(steps),
+            };
             for turn in 0..steps + LAG {
                 if let Ok(mut next) = batches.recv() {
                     let indices = next.readable(|error| reporter.left_out(error))?;
@@ -69,9 +75,13 @@ impl Epochs<'_> {
                 let Some(finished) = turn.checked_sub(LAG) else { continue };
                 let outputs =
                     program.receive()?.expect("a step is submitted before it is received");
-                let losses = step
-                    .losses(&outputs)
-                    .map_err(|what| Error::Diverged { what, step: finished + 1 })?;
+                let diverged = |what| Error::Diverged { what, step: finished + 1 };
+                let losses = step.losses(&outputs).map_err(diverged)?;
+                let skip = usize::from(step.was_skipped(&outputs));
+                (skipped, skipped_in_a_row) = (skipped + skip, skip * (skipped_in_a_row + 1));
+                if skipped_in_a_row == hopeless {
+                    return Err(diverged("a gradient".into()));
+                }
                 // Steps that were under way at a redraw still show the old loss, and a redraw after
                 // the last would leave the model a discriminator that has learned nothing.
                 let fresh = finished >= redrawn_before && turn + 1 < steps;
@@ -92,7 +102,7 @@ impl Epochs<'_> {
                     reporter.report(Event::CriticRedrawn)?;
                 }
             }
-            Ok(())
+            if skipped > 0 { reporter.report(Event::Skipped(skipped)) } else { Ok(()) }
         })?;
         program.store(&mut network.variables)?;
         Ok(seen)

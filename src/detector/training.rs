@@ -63,6 +63,9 @@ impl<'a> Training<'a> {
     pub fn run(mut self, frames: &dyn Frames) -> Result<Detector> {
         let settings = self.settings;
         settings.check()?;
+        if settings.epochs > 0 {
+            self.device.require(settings.precision)?;
+        }
         let (mut network, classes) = self.starting_network(frames)?;
         let split =
             self.calibration.is_none().then(|| held_out::split(frames, &settings)).transpose()?;

@@ -2,10 +2,20 @@
 
 use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
-use super::{Class, Target};
+use super::cache::default_folder;
+use super::{Class, Matrices, Target};
 use crate::{Error, Result};
+
+/// Taken where the adapter has them. No kernel in `f32` needs any.
+const WELCOME: wgpu::Features = wgpu::Features::SUBGROUP
+    .union(wgpu::Features::TIMESTAMP_QUERY)
+    .union(wgpu::Features::PIPELINE_CACHE);
+const FOR_MIXED: wgpu::Features = wgpu::Features::SUBGROUP
+    .union(wgpu::Features::SHADER_F16)
+    .union(wgpu::Features::EXPERIMENTAL_COOPERATIVE_MATRIX);
 
 /// A GPU, or a software driver, that wgpu can reach.
 #[derive(Clone, Debug)]
@@ -50,15 +60,66 @@ impl Adapter {
         }
     }
 
-    /// Opens it, with the largest buffers that it allows and no optional features.
+    /// Opens it, with the largest buffers that it allows.
     pub fn open(&self) -> Result<Gpu> {
-        let limits = self.0.limits();
+        self.open_with(self.0.features() & WELCOME, self.0.limits())
+    }
+
+    /// Opens it as the least that wgpu promises: default limits, and no optional features.
+    pub fn open_plain(&self) -> Result<Gpu> {
+        self.open_with(wgpu::Features::empty(), wgpu::Limits::default())
+    }
+
+    /// Opens it with cooperative matrices, if it says that it has them.
+    pub(super) fn open_for_mixed(&self) -> Result<Gpu> {
+        self.open_with(self.0.features() & WELCOME | FOR_MIXED, self.0.limits())
+    }
+
+    /// The forms that its cooperative matrices may take, the fastest first.
+    pub(super) fn claimed_matrices(&self) -> Vec<Matrices> {
+        use wgpu::CooperativeScalarType::{F16, F32};
+        let properties = self.0.cooperative_matrix_properties();
+        let claimed = |&side: &u32| {
+            self.0.features().contains(FOR_MIXED)
+                && properties.iter().any(|it| {
+                    [it.m_size, it.n_size, it.k_size] == [side; 3]
+                        && (it.ab_type, it.cr_type, it.saturating_accumulation) == (F16, F32, false)
+                })
+        };
+        let largest_subgroup = self.0.get_info().subgroup_max_size as usize;
+        let forms = |side| {
+            [false, true].map(|round_first| Matrices {
+                side: side as usize,
+                largest_subgroup,
+                round_first,
+            })
+        };
+        [16, 8].into_iter().filter(claimed).flat_map(forms).collect()
+    }
+
+    pub(super) fn info(&self) -> wgpu::AdapterInfo {
+        self.0.get_info()
+    }
+
+    fn open_with(&self, features: wgpu::Features, limits: wgpu::Limits) -> Result<Gpu> {
         let target = Target {
             binding_bytes: limits.max_storage_buffer_binding_size,
             buffer_bytes: limits.max_buffer_size,
+            subgroups: features.contains(wgpu::Features::SUBGROUP),
             ..Target::new(self.class())
         };
-        let descriptor = wgpu::DeviceDescriptor { required_limits: limits, ..Default::default() };
+        let mut descriptor = wgpu::DeviceDescriptor {
+            required_features: features,
+            required_limits: limits,
+            ..Default::default()
+        };
+        if features.contains(FOR_MIXED) {
+            // SAFETY: cooperative matrices are the one experimental feature that is asked for. Only
+            // `cooperative.wgsl` uses them, in a form that the adapter lists.
+            #[expect(unsafe_code)]
+            let enabled = unsafe { wgpu::ExperimentalFeatures::enabled() };
+            descriptor.experimental_features = enabled;
+        }
         let (device, queue) = pollster::block_on(self.0.request_device(&descriptor))
             .map_err(|error| Error::Gpu(format!("cannot open {self}: {error}")))?;
 
@@ -73,7 +134,8 @@ impl Adapter {
         device.set_device_lost_callback(move |_, reason| {
             on_loss.get_or_init(|| Fault::Other(format!("the device was lost ({reason})")));
         });
-        Ok(Gpu { target, adapter: self.clone(), device, queue, fault })
+        let (adapter, cache_folder) = (self.clone(), default_folder());
+        Ok(Gpu { target, cache_folder, adapter, device, queue, fault, mixed: Arc::default() })
     }
 
     fn rank_and_kind(&self) -> (u8, &'static str) {
@@ -107,11 +169,18 @@ enum Fault {
 pub struct Gpu {
     /// What programs on it are planned for.
     pub target: Target,
+    /// Where compiled pipelines are kept between processes, on back ends that can (Vulkan).
+    ///
+    /// It starts as `ODDROAD_CACHE`, or else `oddroad` in the user's cache folder. An empty
+    /// `ODDROAD_CACHE` keeps nothing.
+    pub cache_folder: Option<PathBuf>,
     adapter: Adapter,
     pub(super) device: wgpu::Device,
     pub(super) queue: wgpu::Queue,
     /// The first thing that went wrong. Nothing that the device gives after it is trusted.
     fault: Arc<OnceLock<Fault>>,
+    /// The same adapter with cooperative matrices, or why not, once they have been asked for.
+    pub(super) mixed: Arc<OnceLock<Result<Gpu, String>>>,
 }
 
 impl Gpu {
@@ -136,6 +205,15 @@ impl Gpu {
         self.check()?;
         let status = polled.map_err(|_| Error::Gpu("the device stopped responding".into()))?;
         status.map(drop).map_err(|error| Error::Gpu(error.to_string()))
+    }
+
+    /// `saved` must have come from a pipeline cache.
+    #[expect(unsafe_code)]
+    pub(super) fn pipeline_cache(&self, saved: Option<&[u8]>) -> wgpu::PipelineCache {
+        let descriptor = wgpu::PipelineCacheDescriptor { label: None, data: saved, fallback: true };
+        // SAFETY: the one caller passes what `get_data` gave, from a folder of the user's own, after
+        // verifying its checksum. wgpu drops data from another driver or device.
+        unsafe { self.device.create_pipeline_cache(&descriptor) }
     }
 
     #[expect(unsafe_code)]

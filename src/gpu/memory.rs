@@ -34,6 +34,16 @@ pub(super) fn allocate(plan: &Plan, share: bool) -> (Vec<usize>, Vec<usize>) {
     (homes, sizes)
 }
 
+/// The quads that are alive at the fullest dispatch.
+pub(super) fn most_alive(plan: &Plan) -> usize {
+    let lives = lives(plan);
+    let alive_at = |dispatch| {
+        let buffers = plan.buffers.iter().zip(&lives);
+        buffers.filter(|(_, life)| life.contains(&dispatch)).map(|(it, _)| it.quads).sum()
+    };
+    (0..=plan.dispatches.len()).map(alive_at).max().unwrap_or(0)
+}
+
 /// The dispatches through which each buffer must keep its contents.
 fn lives(plan: &Plan) -> Vec<Range<usize>> {
     let mut uses: Vec<Option<Range<usize>>> = vec![None; plan.buffers.len()];

@@ -5,16 +5,20 @@
 //! Most code reaches all this through [`Device`](crate::Device).
 
 mod adapter;
+mod cache;
 mod layout;
 mod lower;
 mod memory;
 mod plan;
+mod probe;
 mod program;
 mod resources;
 mod shader;
+mod target;
 mod tile;
 
 pub use adapter::{Adapter, Gpu, adapters};
-pub use plan::{Class, Dispatch, Plan, Target};
+pub use plan::{Dispatch, Plan};
 pub use program::Program;
+pub use target::{Class, Matrices, Target};
 pub use tile::Tile;

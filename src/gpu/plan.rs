@@ -1,65 +1,9 @@
 //! A lowered graph, as plain data that needs no device.
 
 use super::layout::{QUAD_BYTES, View};
-use super::{Tile, lower, memory};
+use super::{Target, lower, memory};
 use crate::Result;
 use crate::graph::Graph;
-
-/// The kind of adapter, which decides the tiles. The two reward opposite kernels.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Class {
-    /// A GPU.
-    Hardware,
-    /// A driver that runs shaders on the CPU, such as lavapipe or WARP.
-    Software,
-}
-
-impl Class {
-    /// About how many threads of a matrix product keep such an adapter busy.
-    pub(super) fn busy_threads(self) -> usize {
-        match self {
-            Self::Hardware => 32_768,
-            Self::Software => 128,
-        }
-    }
-}
-
-/// What a plan is made for. [`Gpu::target`](super::Gpu::target) starts as the adapter's own.
-#[derive(Clone, Copy, Debug)]
-pub struct Target {
-    /// The kind of adapter.
-    pub class: Class,
-    /// The most that one binding may hold. Work on larger tensors is split.
-    pub binding_bytes: u64,
-    /// The most that one buffer may hold, and so one tensor.
-    pub buffer_bytes: u64,
-    /// The most floating-point operations in one submission. Windows resets a GPU that spends two
-    /// seconds on one.
-    pub submission_flops: f64,
-    /// A tile to use for every product, in place of the best one for each.
-    pub tile: Option<Tile>,
-    /// Whether shaders keep naga's bounds checks and loop bounds.
-    pub checked: bool,
-    /// Whether to catch kernels that stray: each tensor gets a buffer of its own, filled with NaN
-    /// and followed by guard values that are verified after each run.
-    pub guarded: bool,
-}
-
-impl Target {
-    /// An adapter of this class with wgpu's default limits.
-    pub fn new(class: Class) -> Self {
-        let limits = wgpu::Limits::default();
-        Self {
-            class,
-            binding_bytes: limits.max_storage_buffer_binding_size,
-            buffer_bytes: limits.max_buffer_size,
-            submission_flops: 5e10,
-            tile: None,
-            checked: false,
-            guarded: false,
-        }
-    }
-}
 
 /// One launch of one kernel.
 #[derive(Clone, Debug)]
@@ -75,6 +19,13 @@ pub struct Dispatch {
     /// Its floating-point operations, where it is a matrix product.
     pub flops: f64,
     pub(super) bindings: Vec<Binding>,
+}
+
+impl Dispatch {
+    /// The size of what it binds.
+    pub fn bytes(&self) -> u64 {
+        self.bindings.iter().map(|binding| binding.view.bytes()).sum()
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -120,9 +71,17 @@ pub struct Plan {
 impl Plan {
     /// Lowers `graph` and plans its memory.
     pub fn new(graph: &Graph, target: &Target) -> Result<Self> {
-        let mut plan = lower::lower(graph, target)?;
-        (plan.homes, plan.allocations) = memory::allocate(&plan, !target.guarded);
-        Ok(plan)
+        lower::lower(graph, target).map(|plan| plan.with_memory(target))
+    }
+
+    /// One dispatch of about this many operations, all multiply-adds, for an empty graph.
+    pub(super) fn arithmetic(target: &Target, flops: f64) -> Result<Self> {
+        lower::arithmetic(target, flops).map(|plan| plan.with_memory(target))
+    }
+
+    fn with_memory(mut self, target: &Target) -> Self {
+        (self.homes, self.allocations) = memory::allocate(&self, !target.guarded);
+        self
     }
 
     /// The dispatches of one run, in order.
@@ -138,5 +97,10 @@ impl Plan {
     /// The device memory that it needs.
     pub fn bytes(&self) -> u64 {
         self.allocations.iter().map(|&quads| (quads * QUAD_BYTES) as u64).sum()
+    }
+
+    /// The most memory that is alive at once, which no plan of these dispatches could go below.
+    pub fn live_bytes(&self) -> u64 {
+        (memory::most_alive(self) * QUAD_BYTES) as u64
     }
 }

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use rayon::prelude::*;
 
+use super::cache::Cache;
 use super::layout::{QUAD_BYTES, View};
 use super::plan::Life;
 use super::{Dispatch, Gpu, Plan};
@@ -105,9 +106,12 @@ pub(super) fn launches(
 ) -> Result<Vec<Launch>> {
     let distinct: HashMap<_, _> =
         dispatches.iter().map(|it| ((&it.source, it.entry), it)).collect();
+    let cache = Cache::open(gpu, dispatches);
+    let compile = |dispatch| pipeline(gpu, dispatch, cache.as_ref().map(|it| &it.pipelines));
     let pipelines: HashMap<_, _> =
-        distinct.into_par_iter().map(|(key, dispatch)| (key, pipeline(gpu, dispatch))).collect();
+        distinct.into_par_iter().map(|(key, dispatch)| (key, compile(dispatch))).collect();
     gpu.check()?;
+    cache.into_iter().for_each(Cache::save);
 
     let launch = |dispatch: &&Dispatch| {
         let (pipeline, layout) = &pipelines[&(&dispatch.source, dispatch.entry)];
@@ -126,7 +130,11 @@ pub(super) fn launches(
     gpu.check().map(|()| launches)
 }
 
-fn pipeline(gpu: &Gpu, dispatch: &Dispatch) -> (wgpu::ComputePipeline, wgpu::BindGroupLayout) {
+fn pipeline(
+    gpu: &Gpu,
+    dispatch: &Dispatch,
+    cache: Option<&wgpu::PipelineCache>,
+) -> (wgpu::ComputePipeline, wgpu::BindGroupLayout) {
     let entries =
         (0..).zip(&dispatch.bindings).map(|(binding, bound)| wgpu::BindGroupLayoutEntry {
             binding,
@@ -155,7 +163,7 @@ fn pipeline(gpu: &Gpu, dispatch: &Dispatch) -> (wgpu::ComputePipeline, wgpu::Bin
             zero_initialize_workgroup_memory: gpu.target.checked,
             ..Default::default()
         },
-        cache: None,
+        cache,
     });
     (pipeline, bindings)
 }

@@ -1,87 +1,127 @@
 //! The tile table: how a matrix product is divided among threads.
 
-use super::Class;
+use super::{Class, Matrices};
+
+/// The threads of every staged tile, which is the most that every adapter allows.
+const STAGED_THREADS: usize = 256;
+/// Below this depth, writing and adding a slice's partial sums costs more than it gains.
+const SHORTEST_SLICE: usize = 128;
+/// Past this depth, a running `f32` sum loses accuracy.
+const LONGEST_SLICE: usize = 8192;
 
 /// One way to divide a matrix product. Pairs are rows, then columns.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Tile {
-    /// Its name in tests and in the names of dispatches.
-    pub name: &'static str,
     /// The adapters that it is meant for. It gives right results on all.
     pub class: Class,
-    pub(super) threads: [usize; 2],
-    /// The 4x4 blocks of sums that one thread keeps.
+    pub(super) core: Core,
+    /// The threads, or for cooperative matrices the subgroups, that share the tile.
+    pub(super) workers: [usize; 2],
+    /// What each of those keeps: 4x4 blocks of sums, or fragments.
     pub(super) blocks: [usize; 2],
-    /// Whether operands pass through workgroup memory.
-    pub(super) staged: bool,
-    /// An estimate of the time of one multiply-add, relative to the best tile of its class.
+    /// The depth that one turn of the loop consumes.
+    pub(super) depth_step: usize,
+    /// An estimate of the time of one multiply-add, relative to the best `f32` tile of its class.
     cost: f32,
 }
 
+/// Which file of `shaders/gemm/` multiplies.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Core {
+    Direct,
+    Staged,
+    Cooperative(Matrices),
+}
+
 impl Tile {
-    /// Every tile.
+    /// Every `f32` tile.
     ///
     /// A software adapter runs eight threads as the lanes of one vector, and loads lane by lane.
     /// So its threads keep as many sums as compile in a second, and share their columns.
-    pub const ALL: [Self; 10] = [
-        Self::staged("128x128", [16, 16], [2, 2], 1.0),
-        Self::staged("128x64", [16, 8], [2, 2], 1.05),
-        Self::staged("64x64", [8, 8], [2, 2], 1.15),
-        Self::staged("32x32", [8, 8], [1, 1], 2.0),
-        Self::direct("256x4", Class::Hardware, [64, 1], [1, 1], 4.0),
-        Self::direct("4x256", Class::Hardware, [1, 64], [1, 1], 4.0),
-        Self::direct("software-128x16", Class::Software, [8, 1], [4, 4], 1.0),
-        Self::direct("software-64x16", Class::Software, [8, 1], [2, 4], 1.5),
-        Self::direct("software-128x4", Class::Software, [8, 1], [4, 1], 2.4),
-        Self::direct("software-4x64", Class::Software, [1, 8], [1, 2], 2.9),
+    pub const ALL: [Self; 13] = [
+        Self::staged([16, 16], [2, 2], 16, 1.0),
+        Self::staged([16, 8], [2, 2], 16, 1.1),
+        Self::staged([8, 8], [2, 2], 32, 1.15),
+        Self::staged([8, 8], [2, 1], 32, 1.5),
+        Self::staged([8, 8], [1, 2], 32, 1.5),
+        Self::staged([8, 8], [1, 1], 64, 2.0),
+        Self::direct(Class::Hardware, [64, 1], [1, 1], 4.0),
+        Self::direct(Class::Hardware, [1, 64], [1, 1], 4.0),
+        Self::direct(Class::Software, [8, 1], [4, 8], 0.75),
+        Self::direct(Class::Software, [8, 1], [4, 4], 1.0),
+        Self::direct(Class::Software, [8, 1], [2, 4], 1.5),
+        Self::direct(Class::Software, [8, 1], [4, 1], 2.4),
+        Self::direct(Class::Software, [1, 8], [1, 2], 2.9),
     ];
 
-    const fn staged(
-        name: &'static str,
-        threads: [usize; 2],
-        blocks: [usize; 2],
-        cost: f32,
-    ) -> Self {
-        Self { name, class: Class::Hardware, threads, blocks, staged: true, cost }
+    const fn staged(workers: [usize; 2], blocks: [usize; 2], depth_step: usize, cost: f32) -> Self {
+        Self { class: Class::Hardware, core: Core::Staged, workers, blocks, depth_step, cost }
     }
 
-    const fn direct(
-        name: &'static str,
-        class: Class,
-        threads: [usize; 2],
-        blocks: [usize; 2],
-        cost: f32,
-    ) -> Self {
-        Self { name, class, threads, blocks, staged: false, cost }
+    const fn direct(class: Class, workers: [usize; 2], blocks: [usize; 2], cost: f32) -> Self {
+        Self { class, core: Core::Direct, workers, blocks, depth_step: 4, cost }
     }
 
-    /// The cheapest tile for a product, counting the work wasted on its edges and the part of the
-    /// adapter that it would leave idle.
-    pub(super) fn choose(class: Class, product: Product) -> Self {
+    /// The tiles for an adapter's cooperative matrices.
+    pub fn cooperative(class: Class, matrices: Matrices) -> [Self; 4] {
+        let core = Core::Cooperative(matrices);
+        let tile =
+            |workers, blocks, cost| Self { class, core, workers, blocks, depth_step: 32, cost };
+        [
+            tile([2, 4], [4, 2], 0.25),
+            tile([2, 2], [2, 2], 0.4),
+            tile([4, 1], [2, 2], 0.5),
+            tile([1, 4], [2, 2], 0.5),
+        ]
+    }
+
+    /// Its name in tests and in the names of dispatches.
+    pub fn name(self) -> String {
+        let [rows, columns] = self.size();
+        match (self.core, self.class) {
+            (Core::Cooperative(_), _) => format!("mixed-{rows}x{columns}"),
+            (_, Class::Software) => format!("software-{rows}x{columns}"),
+            (_, Class::Hardware) => format!("{rows}x{columns}"),
+        }
+    }
+
+    /// The cheapest tile for a product, counting the work wasted on its edges, the part of the
+    /// adapter that it would leave idle, and the adding of its slices.
+    pub(super) fn choose(class: Class, matrices: Option<Matrices>, product: Product) -> Self {
         let cost = |tile: &Self| {
-            let [rows, columns] = tile.size();
-            let threads = tile.threads(product) * product.most_slices();
+            let ([rows, columns], slices) = (tile.size(), tile.slices(product));
+            let sums = (tile.count(product) * rows * columns) as f32;
+            let threads = tile.count(product) * tile.threads() * slices;
             let idle = (class.busy_threads() as f32 / threads as f32).max(1.0);
-            (tile.count(product) * rows * columns) as f32 * tile.cost * idle
+            let adding = if slices > 1 { class.cost_of_adding(slices as f32 * sums) } else { 0.0 };
+            sums * product.depth.next_multiple_of(tile.depth_step) as f32 * tile.cost * idle
+                + adding
         };
-        let candidates = Self::ALL.into_iter().filter(|tile| tile.class == class);
+        let mixed = matrices.into_iter().flat_map(|matrices| Self::cooperative(class, matrices));
+        let candidates = Self::ALL.into_iter().chain(mixed).filter(|tile| tile.class == class);
         candidates.min_by(|a, b| cost(a).total_cmp(&cost(b))).expect("each class has tiles")
     }
 
     /// The slices of the depth that keep an adapter busy, and no sum long.
     pub(super) fn slices(self, product: Product) -> usize {
-        let to_fill = self.class.busy_threads().div_ceil(self.threads(product));
-        to_fill.min(product.most_slices()).max(product.depth.div_ceil(LONGEST_SLICE))
+        let to_fill = self.class.busy_threads() / (self.count(product) * self.threads());
+        to_fill.min(product.depth / SHORTEST_SLICE).max(product.depth.div_ceil(LONGEST_SLICE))
     }
 
     /// The rows and columns that a workgroup computes.
     pub(super) fn size(self) -> [usize; 2] {
-        [0, 1].map(|axis| 4 * self.threads[axis] * self.blocks[axis])
+        let side = if let Core::Cooperative(matrices) = self.core { matrices.side } else { 4 };
+        [0, 1].map(|axis| side * self.workers[axis] * self.blocks[axis])
     }
 
-    /// The depth that one turn of the loop consumes.
-    pub(super) fn depth_step(self) -> usize {
-        if self.staged { 16 } else { 4 }
+    /// The threads in a workgroup.
+    pub(super) fn threads(self) -> usize {
+        let workers = self.workers[0] * self.workers[1];
+        match self.core {
+            Core::Direct => workers,
+            Core::Staged => STAGED_THREADS,
+            Core::Cooperative(matrices) => workers * matrices.largest_subgroup,
+        }
     }
 
     /// The tiles down and across a product.
@@ -94,16 +134,7 @@ impl Tile {
     pub(super) fn count(self, product: Product) -> usize {
         self.grid(product).iter().product::<usize>() * product.phases
     }
-
-    fn threads(self, product: Product) -> usize {
-        self.count(product) * self.threads[0] * self.threads[1]
-    }
 }
-
-/// Below this depth, writing and adding a slice's partial sums costs more than it gains.
-const SHORTEST_SLICE: usize = 128;
-/// Past this depth, a running `f32` sum loses accuracy.
-const LONGEST_SLICE: usize = 8192;
 
 /// The size of `phases` matrix products.
 #[derive(Clone, Copy, Debug)]
@@ -112,10 +143,4 @@ pub(super) struct Product {
     pub columns: usize,
     pub depth: usize,
     pub phases: usize,
-}
-
-impl Product {
-    fn most_slices(self) -> usize {
-        (self.depth / SHORTEST_SLICE).max(1)
-    }
 }

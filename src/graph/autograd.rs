@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{Node, Op, Pass, Pooling, Shape, Tensor, Value, Variable};
+use super::{Node, Op, Pass, Pointwise, Pooling, Shape, Tensor, Value, Variable};
 
 impl<'t> Tensor<'t> {
     /// The gradient of this single number with respect to each of `variables`.
@@ -10,6 +10,11 @@ impl<'t> Tensor<'t> {
     /// Only the paths from those variables are followed. A variable that the number does not
     /// depend on gets zeros.
     pub fn gradients(self, variables: &[Variable]) -> Vec<Self> {
+        self.scaled_gradients(self.trace.constant(Shape::SCALAR, 1.0), variables)
+    }
+
+    /// The same, times the single number `scale`.
+    pub(super) fn scaled_gradients(self, scale: Self, variables: &[Variable]) -> Vec<Self> {
         let trace = self.trace;
         let sources: Vec<_> = variables.iter().map(|&variable| trace.variable(variable)).collect();
         self.require_shape(Shape::SCALAR, "a tensor to differentiate");
@@ -19,16 +24,17 @@ impl<'t> Tensor<'t> {
 
         let mut gradients = HashMap::new();
         if self.tracked {
-            gradients.insert(self.value, trace.constant(Shape::SCALAR, 1.0));
+            gradients.insert(self.value, scale);
         }
         for (node, wanted) in self.nodes_downstream_of(&sources).into_iter().rev() {
             let Some(&dy) = node.outputs.iter().find_map(|output| gradients.get(output)) else {
                 continue;
             };
-            let inputs: Vec<_> = node.inputs.iter().map(|&x| Tensor::new(trace, x)).collect();
-            let output = Tensor::new(trace, node.outputs[0]);
+            let tensors = |values: &[Value]| -> Vec<_> {
+                values.iter().map(|&value| Tensor::new(trace, value)).collect()
+            };
             // A rule traces the gradients of all its inputs; pruning drops the unwanted ones.
-            for (index, dx) in rule(node.op, &inputs, output, dy) {
+            for (index, dx) in rule(node.op, &tensors(&node.inputs), &tensors(&node.outputs), dy) {
                 if wanted[index] {
                     let sum = gradients.entry(node.inputs[index]);
                     sum.and_modify(|sum| *sum = *sum + dx).or_insert(dx);
@@ -59,28 +65,35 @@ impl<'t> Tensor<'t> {
     }
 }
 
-/// The gradients of an operation's inputs, by position, given the gradient `dy` of its output `y`.
+/// The gradients of an operation's inputs, by position, given the gradient `dy` of its first output.
 fn rule<'t>(
     op: Op,
     inputs: &[Tensor<'t>],
-    y: Tensor<'t>,
+    outputs: &[Tensor<'t>],
     dy: Tensor<'t>,
 ) -> Vec<(usize, Tensor<'t>)> {
-    let trace = y.trace;
+    use Pointwise::{Activate, ActivationGradient, Add, AddBias, Multiply, Normalize, Scale};
+    let (trace, y) = (dy.trace, outputs[0]);
+    let summed_like = |terms, bias: Tensor| trace.apply(Op::BiasGradient, &[terms], bias.shape());
     match (op, inputs) {
-        (Op::Scale(factor), _) => vec![(0, factor * dy)],
-        (Op::Add, _) => vec![(0, dy), (1, dy)],
-        (Op::AddBias, &[_, bias]) => {
-            vec![(0, dy), (1, trace.apply(Op::BiasGradient, &[dy], bias.shape()))]
+        (Op::Pointwise(Scale(factor)), _) => vec![(0, factor * dy)],
+        (Op::Pointwise(Add), _) => vec![(0, dy), (1, dy)],
+        (Op::Pointwise(Multiply), &[a, b]) => vec![(0, dy * b), (1, dy * a)],
+        (Op::Pointwise(AddBias), &[_, bias]) => vec![(1, summed_like(dy, bias)), (0, dy)],
+        (Op::Pointwise(Activate(activation)), _) => {
+            vec![(0, dy.pointwise(ActivationGradient(activation), &[y]))]
+        }
+        (Op::Pointwise(Normalize { epsilon }), &[x, mean, variance, scale, shift]) => {
+            let [zero, one] = [0.0, 1.0].map(|value| trace.constant(scale.shape(), value));
+            let normalised = x.frozen_batch_norm([one, zero], [mean, variance], epsilon);
+            let dx = dy.frozen_batch_norm([scale, zero], [zero, variance], epsilon);
+            vec![(0, dx), (3, summed_like(dy * normalised, scale)), (4, summed_like(dy, shift))]
         }
         (Op::Pool(windows, Pooling::Gather), &[_, guide]) => {
             vec![(0, dy.pool(windows, Pooling::Scatter, guide))]
         }
         (Op::Pool(windows, Pooling::Scatter), &[_, guide]) => {
             vec![(0, dy.pool(windows, Pooling::Gather, guide))]
-        }
-        (Op::Activate(activation), _) => {
-            vec![(0, trace.apply(Op::ActivationGradient(activation), &[dy, y], y.shape()))]
         }
         (Op::Convolve(convolution, Pass::Forward), &[x, weights]) => vec![
             (1, dy.pass(convolution, Pass::WeightGradient, x)),
@@ -90,18 +103,14 @@ fn rule<'t>(
             (1, x.pass(convolution, Pass::WeightGradient, dy)),
             (0, dy.pass(convolution, Pass::Forward, weights)),
         ],
-        (Op::Normalize { epsilon, frozen }, &[x, mean, variance, scale, _]) => {
-            let sums = Op::NormalizeSums { epsilon };
-            let [dscale, dshift] =
-                trace.apply_many(sums, &[dy, x, mean, variance], [scale.shape(); 2]);
-            let dx = if frozen {
-                let zero = trace.constant(scale.shape(), 0.0);
-                dy.frozen_batch_norm([scale, zero], [zero, variance], epsilon)
-            } else {
-                let inputs = [dy, x, mean, variance, scale, dscale, dshift];
-                trace.apply(Op::NormalizeGradient { epsilon }, &inputs, x.shape())
-            };
-            vec![(0, dx), (3, dscale), (4, dshift)]
+        (Op::BatchNorm { epsilon }, &[x, scale, shift]) => {
+            let (op, shapes) =
+                (Op::BatchNormGradient { epsilon }, [x, scale, shift].map(Tensor::shape));
+            trace
+                .apply_many(op, &[dy, x, outputs[1], scale], shapes)
+                .into_iter()
+                .enumerate()
+                .collect()
         }
         (Op::LogSoftmax, _) => vec![(0, trace.apply(Op::LogSoftmaxGradient, &[dy, y], y.shape()))],
         // Every loss whose target takes a gradient is symmetric in its two inputs.

@@ -37,7 +37,7 @@ impl Filter {
 }
 
 /// The shapes of one convolution, shared by its three passes.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Convolution {
     pub filter: Filter,
     pub input: Shape,

@@ -25,7 +25,10 @@
 mod autograd;
 mod geometry;
 mod matrix;
+mod node;
 mod op;
+mod passes;
+mod precision;
 mod shape;
 mod tensor;
 mod trace;
@@ -37,8 +40,11 @@ use std::sync::Arc;
 pub(crate) use geometry::Convolution;
 pub use geometry::Filter;
 pub use matrix::MAX_NEIGHBOURS;
+pub(crate) use node::{Chain, Node, Value};
 pub use op::{Activation, Loss, Mean};
-pub(crate) use op::{Op, Pass, Pooling};
+pub(crate) use op::{Op, Pass, Pointwise, Pooling};
+pub(crate) use precision::LossScale;
+pub use precision::Precision;
 pub use shape::Shape;
 pub use tensor::Tensor;
 pub use trace::Trace;
@@ -47,18 +53,6 @@ pub(crate) use update::{AdamSlot, AdamUpdate, RunningMoments, Update};
 pub use variables::{Init, Role, Variable, Variables};
 
 use crate::{Error, Result};
-
-/// A tensor of a graph, by number.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Value(pub usize);
-
-/// One operation, with the tensors that it reads and those that it makes.
-#[derive(Clone, Debug)]
-pub(crate) struct Node {
-    pub op: Op,
-    pub inputs: Vec<Value>,
-    pub outputs: Vec<Value>,
-}
 
 /// A tensor that the host supplies at each run.
 #[derive(Clone, Copy, Debug)]
@@ -90,16 +84,18 @@ pub struct Graph {
     pub(crate) nodes: Vec<Node>,
     pub(crate) updates: Vec<Update>,
     pub(crate) outputs: Vec<Value>,
+    precision: Precision,
 }
 
 impl Graph {
     /// The floating-point operations in the convolutions of one run; a multiply-add counts as two.
     pub fn flops(&self) -> f64 {
-        let flops = |node: &Node| match node.op {
-            Op::Convolve(convolution, _) => convolution.flops(),
-            _ => 0.0,
-        };
-        self.nodes.iter().map(flops).sum()
+        self.nodes.iter().map(Node::flops).sum()
+    }
+
+    /// The number of operations in one run, besides the updates.
+    pub fn node_count(&self) -> usize {
+        self.nodes.len()
     }
 
     /// The variables that the graph reads or updates.
@@ -152,18 +148,5 @@ impl Graph {
             }
         }
         Ok(())
-    }
-
-    /// Drops the nodes and data that no output or update depends on.
-    fn prune(&mut self) {
-        let mut needed = vec![false; self.shapes.len()];
-        self.results().for_each(|value| needed[value.0] = true);
-        for node in self.nodes.iter().rev() {
-            if node.outputs.iter().any(|output| needed[output.0]) {
-                node.inputs.iter().for_each(|input| needed[input.0] = true);
-            }
-        }
-        self.data.retain(|(value, _)| needed[value.0]);
-        self.nodes.retain(|node| node.outputs.iter().any(|output| needed[output.0]));
     }
 }

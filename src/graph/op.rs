@@ -69,35 +69,67 @@ pub(crate) enum Pooling {
     Scatter,
 }
 
-/// An operation, written below as `[inputs] -> [outputs]`. `dy` is the gradient of `y`.
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum Op {
-    /// `[] -> [y]`
-    Fill(f64),
-    /// `[x] -> [y]`
+/// An operation that makes each value from the one in the same place, given some operands.
+///
+/// It can run on another operation's result before that is written; see [`Node::epilogue`].
+///
+/// [`Node::epilogue`]: super::Node::epilogue
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Pointwise {
+    /// `[]`
     Scale(f64),
-    /// `[a, b] -> [y]`
+    /// `[addend]`
     Add,
-    /// `[x, bias] -> [y]`, where the bias is one pixel or one frame.
+    /// `[factor]`
+    Multiply,
+    /// `[bias]`, which is one pixel or one frame.
     AddBias,
+    /// `[mean, variance, scale, shift]`: BatchNorm with moments that are given.
+    Normalize { epsilon: f64 },
+    /// `[]`
+    Activate(Activation),
+    /// `[y]`, taking `dy` to `dx`.
+    ActivationGradient(Activation),
+}
+
+impl Pointwise {
+    pub fn operands(self) -> usize {
+        match self {
+            Self::Scale(_) | Self::Activate(_) => 0,
+            Self::Add | Self::Multiply | Self::AddBias | Self::ActivationGradient(_) => 1,
+            Self::Normalize { .. } => 4,
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Scale(_) => "scale",
+            Self::Add => "add",
+            Self::Multiply => "multiply",
+            Self::AddBias => "bias",
+            Self::Normalize { .. } => "frozen batch norm",
+            Self::Activate(_) => "activation",
+            Self::ActivationGradient(_) => "activation gradient",
+        }
+    }
+}
+
+/// An operation, written below as `[inputs] -> [outputs]`. `dy` is the gradient of `y`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Op {
+    /// `[x, operands..] -> [y]`
+    Pointwise(Pointwise),
     /// `[dy] -> [dbias]`
     BiasGradient,
-    /// `[x] -> [y]`
-    Activate(Activation),
-    /// `[dy, y] -> [dx]`
-    ActivationGradient(Activation),
     /// See [`Pass`].
     Convolve(Convolution, Pass),
     /// See [`Pooling`]. The windows are those of a convolution.
     Pool(Convolution, Pooling),
-    /// `[x] -> [mean, biased variance]` of each channel.
-    Moments,
-    /// `[x, mean, variance, scale, shift] -> [y]`. Frozen moments do not depend on `x`.
-    Normalize { epsilon: f64, frozen: bool },
-    /// `[dy, x, mean, variance] -> [dscale, dshift]`
-    NormalizeSums { epsilon: f64 },
-    /// `[dy, x, mean, variance, scale, dscale, dshift] -> [dx]`, where the moments are `x`'s own.
-    NormalizeGradient { epsilon: f64 },
+    /// `[x, scale, shift] -> [y, moments]`. The moments are two frames: each channel's mean, and
+    /// its biased variance.
+    BatchNorm { epsilon: f64 },
+    /// `[dy, x, moments, scale] -> [dx, dscale, dshift]`
+    BatchNormGradient { epsilon: f64 },
     /// `[x] -> [y]`, over the channels of each pixel.
     LogSoftmax,
     /// `[dy, y] -> [dx]`
@@ -110,4 +142,26 @@ pub(crate) enum Op {
     Nearest(usize),
     /// `[the gradients of an Adam update] -> [how many of their values are not finite]`
     CountNonFinite,
+}
+
+impl Op {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Pointwise(pointwise) => pointwise.name(),
+            Self::BiasGradient => "bias gradient",
+            Self::Convolve(_, Pass::Forward) => "convolution",
+            Self::Convolve(_, Pass::InputGradient) => "input gradient",
+            Self::Convolve(_, Pass::WeightGradient) => "weight gradient",
+            Self::Pool(_, Pooling::Gather) => "pool",
+            Self::Pool(_, Pooling::Scatter) => "unpool",
+            Self::BatchNorm { .. } => "batch norm",
+            Self::BatchNormGradient { .. } => "batch norm gradient",
+            Self::LogSoftmax => "log softmax",
+            Self::LogSoftmaxGradient => "log softmax gradient",
+            Self::Loss(_) => "loss",
+            Self::LossGradient(_) => "loss gradient",
+            Self::Nearest(_) => "nearest",
+            Self::CountNonFinite => "count non-finite",
+        }
+    }
 }

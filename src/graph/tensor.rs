@@ -3,7 +3,8 @@
 use std::ops::{Add, Mul};
 
 use super::{
-    Activation, Convolution, Filter, Loss, Mean, Op, Pass, Pooling, Shape, Trace, Value, Variable,
+    Activation, Convolution, Filter, Loss, Mean, Op, Pass, Pointwise, Pooling, Shape, Trace, Value,
+    Variable,
 };
 
 /// The longest side of a pooling window. The inverse searches every window over a pixel, and
@@ -43,7 +44,7 @@ impl<'t> Tensor<'t> {
         if let Activation::LeakyRelu(slope) = activation {
             self.trace.require(slope >= 0.0, || format!("LeakyReLU's slope {slope} is negative"));
         }
-        self.trace.apply(Op::Activate(activation), &[self], self.shape())
+        self.pointwise(Pointwise::Activate(activation), &[])
     }
 
     /// Adds `bias` to each pixel if it is one pixel, or to each frame if it is one frame.
@@ -51,7 +52,7 @@ impl<'t> Tensor<'t> {
         if bias.shape() != Shape::vector(self.shape().channels) {
             bias.require_shape(Shape { batch: 1, ..self.shape() }, "a bias");
         }
-        self.trace.apply(Op::AddBias, &[self, bias], self.shape())
+        self.pointwise(Pointwise::AddBias, &[bias])
     }
 
     /// The largest value of each channel in each window. The padding never wins.
@@ -100,18 +101,19 @@ impl<'t> Tensor<'t> {
         self.trace.require(shape.pixels() > 1, || {
             format!("BatchNorm cannot train on {shape}, which is one value a channel")
         });
-        let moments = self.trace.apply_many(
-            Op::Moments,
-            &[self.detach()],
-            [Shape::vector(shape.channels); 2],
-        );
+        self.require_vectors(&affine);
+        let shapes = [shape, Shape { batch: 2, ..Shape::vector(shape.channels) }];
+        let [y, moments] =
+            self.trace.apply_many(Op::BatchNorm { epsilon }, &[self, affine[0], affine[1]], shapes);
         self.trace.track_moments(running, moments, shape.pixels(), momentum);
-        self.normalize(moments, affine, Op::Normalize { epsilon, frozen: false })
+        y
     }
 
     /// Normalises each channel by a given mean and variance, then scales and shifts it.
     pub fn frozen_batch_norm(self, affine: [Self; 2], moments: [Self; 2], epsilon: f64) -> Self {
-        self.normalize(moments, affine, Op::Normalize { epsilon, frozen: true })
+        let vectors = [moments.map(Self::detach), affine].concat();
+        self.require_vectors(&vectors);
+        self.pointwise(Pointwise::Normalize { epsilon }, &vectors)
     }
 
     /// The logarithm of the softmax over each pixel's channels.
@@ -124,6 +126,10 @@ impl<'t> Tensor<'t> {
         target.require_shape(self.shape(), "the target of a loss");
         let target = if loss == Loss::Logistic { target.detach() } else { target };
         self.trace.apply(Op::Loss(loss), &[self, target], mean.of(self.shape()))
+    }
+
+    pub(super) fn pointwise(self, step: Pointwise, operands: &[Self]) -> Self {
+        self.trace.apply(Op::Pointwise(step), &[&[self], operands].concat(), self.shape())
     }
 
     pub(super) fn pass(self, convolution: Convolution, pass: Pass, other: Self) -> Self {
@@ -161,12 +167,9 @@ impl<'t> Tensor<'t> {
         convolution
     }
 
-    fn normalize(self, [mean, variance]: [Self; 2], [scale, shift]: [Self; 2], op: Op) -> Self {
-        let inputs = [self, mean.detach(), variance.detach(), scale, shift];
-        for vector in &inputs[1..] {
-            vector.require_shape(Shape::vector(self.shape().channels), "a vector of BatchNorm");
-        }
-        self.trace.apply(op, &inputs, self.shape())
+    fn require_vectors(self, vectors: &[Self]) {
+        let shape = Shape::vector(self.shape().channels);
+        vectors.iter().for_each(|vector| vector.require_shape(shape, "a vector of BatchNorm"));
     }
 }
 
@@ -175,7 +178,17 @@ impl Add for Tensor<'_> {
 
     fn add(self, other: Self) -> Self {
         other.require_shape(self.shape(), "the second term of a sum");
-        self.trace.apply(Op::Add, &[self, other], self.shape())
+        self.pointwise(Pointwise::Add, &[other])
+    }
+}
+
+/// Value by value.
+impl Mul for Tensor<'_> {
+    type Output = Self;
+
+    fn mul(self, other: Self) -> Self {
+        other.require_shape(self.shape(), "the second factor of a product");
+        self.pointwise(Pointwise::Multiply, &[other])
     }
 }
 
@@ -186,6 +199,7 @@ impl<'t> Mul<Tensor<'t>> for f64 {
         if self == 1.0 {
             return tensor;
         }
-        tensor.trace.apply(Op::Scale(self), &[tensor], tensor.shape())
+        tensor.trace.require_finite(self);
+        tensor.pointwise(Pointwise::Scale(self), &[])
     }
 }

@@ -52,7 +52,9 @@ impl<'v> Trace<'v> {
 
     /// A tensor with the same value throughout.
     pub fn constant(&self, shape: impl Into<Shape>, value: f64) -> Tensor<'_> {
-        self.apply(Op::Fill(value), &[], shape.into())
+        let shape = shape.into();
+        self.require_finite(value);
+        self.data(shape, std::iter::repeat_n(value as f32, shape.size()))
     }
 
     /// A tensor of given values, with channels varying fastest.
@@ -87,6 +89,11 @@ impl<'v> Trace<'v> {
         }
     }
 
+    pub(super) fn require_finite(&self, constant: f64) {
+        let finite = (constant as f32).is_finite();
+        self.require(finite, || format!("the constant {constant} is not finite"));
+    }
+
     pub(super) fn apply(&self, op: Op, inputs: &[Tensor], shape: Shape) -> Tensor<'_> {
         let [output] = self.apply_many(op, inputs, [shape]);
         output
@@ -98,13 +105,13 @@ impl<'v> Trace<'v> {
         inputs: &[Tensor],
         shapes: [Shape; N],
     ) -> [Tensor<'_>; N] {
-        if let Op::Fill(value) | Op::Scale(value) = op {
-            self.require((value as f32).is_finite(), || {
-                format!("the constant {value} is not finite")
-            });
-        }
         let outputs = shapes.map(|shape| self.add_value(shape));
-        let node = Node { op, inputs: self.values_of(inputs), outputs: outputs.to_vec() };
+        let node = Node {
+            op,
+            epilogue: Vec::new(),
+            inputs: self.values_of(inputs),
+            outputs: outputs.to_vec(),
+        };
         self.graph.borrow_mut().nodes.push(node);
         self.tracked.borrow_mut().push(inputs.iter().map(|input| input.tracked).collect());
         outputs.map(|value| Tensor::new(self, value))

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::{Op, Shape, Tensor, Trace, Value, Variable};
+use super::{Op, Pointwise, Shape, Tensor, Trace, Value, Variable};
 
 /// Adam's hyperparameters (Kingma and Ba 2015), with PyTorch's meanings and defaults.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -31,18 +31,31 @@ pub(crate) enum Update {
 #[derive(Clone, Debug)]
 pub(crate) struct RunningMoments {
     pub running: [Value; 2],
-    pub batch: [Value; 2],
+    /// Both, as BatchNorm gives them.
+    pub batch: Value,
     pub momentum: f64,
     /// `n / (n - 1)`, which makes the batch's variance unbiased.
     pub bessel: f64,
+}
+
+impl RunningMoments {
+    /// The weights of the batch's mean and of its variance.
+    pub fn takes(&self) -> [f64; 2] {
+        [self.momentum, self.momentum * self.bessel]
+    }
 }
 
 /// One step of Adam, skipped whole if `non_finite` is not zero.
 #[derive(Clone, Debug)]
 pub(crate) struct AdamUpdate {
     pub settings: AdamSettings,
-    /// `1 - beta^steps` for both betas. As a recurrence it keeps its precision in `f32`.
+    /// `1 - beta^steps` for both betas, which as a recurrence keeps its precision in `f32`; the
+    /// good steps since the scale changed; and the scale that this run's gradients carry.
     pub corrections: Value,
+    /// What the loss is multiplied by.
+    pub scale: Value,
+    /// Whether that follows [`LossScale`](super::LossScale), rather than staying at one.
+    pub adapts_scale: bool,
     pub non_finite: Value,
     pub slots: Vec<AdamSlot<Value>>,
     /// One for each slot. They are distinct, and none is computed directly from another, so an
@@ -68,10 +81,10 @@ impl Update {
     /// Every value that it reads or writes.
     pub fn values(&self) -> Vec<Value> {
         match self {
-            Self::RunningMoments(update) => [update.running, update.batch].concat(),
+            Self::RunningMoments(update) => [&update.running[..], &[update.batch]].concat(),
             Self::Adam(update) => {
                 let slots = update.slots.iter().flat_map(|slot| slot.parts());
-                let scalars = [update.corrections, update.non_finite];
+                let scalars = [update.corrections, update.scale, update.non_finite];
                 slots.chain(update.gradients.iter().copied()).chain(scalars).collect()
             }
         }
@@ -82,16 +95,17 @@ impl Trace<'_> {
     pub(super) fn track_moments(
         &self,
         running: [Variable; 2],
-        batch: [Tensor; 2],
+        batch: Tensor,
         count: usize,
         momentum: f64,
     ) {
         self.require(running[0] != running[1], || "a running mean is also the variance".into());
         let running = running.map(|variable| self.variable(variable));
-        running.iter().for_each(|it| it.require_shape(batch[0].shape(), "a running statistic"));
+        let vector = Shape::vector(batch.shape().channels);
+        running.iter().for_each(|it| it.require_shape(vector, "a running statistic"));
         self.graph.borrow_mut().updates.push(Update::RunningMoments(RunningMoments {
             running: running.map(|tensor| tensor.value),
-            batch: batch.map(|tensor| tensor.value),
+            batch: batch.value,
             momentum,
             bessel: count as f64 / (count as f64 - 1.0),
         }));
@@ -109,7 +123,8 @@ impl<'t> Tensor<'t> {
     ) -> Self {
         let trace = self.trace;
         let parameters: Vec<_> = slots.iter().map(|slot| slot.parameter).collect();
-        let gradients = separate(&self.gradients(&parameters));
+        let scale = trace.constant(Shape::SCALAR, 1.0);
+        let gradients = separate(&self.scaled_gradients(scale, &parameters), scale);
         let non_finite = trace.apply(Op::CountNonFinite, &gradients, Shape::SCALAR);
 
         let value = |variable| trace.variable(variable).value;
@@ -120,6 +135,8 @@ impl<'t> Tensor<'t> {
         let update = AdamUpdate {
             settings,
             corrections: value(corrections),
+            scale: scale.value,
+            adapts_scale: false,
             non_finite: non_finite.value,
             slots: slots.collect(),
             gradients: trace.values_of(&gradients),
@@ -135,15 +152,16 @@ impl<'t> Tensor<'t> {
     }
 }
 
-/// Copies each gradient that is, or is computed directly from, another of them.
-fn separate<'t>(gradients: &[Tensor<'t>]) -> Vec<Tensor<'t>> {
+/// Copies each gradient that is, or is computed directly from, another of them, or that is the
+/// loss's scale itself.
+fn separate<'t>(gradients: &[Tensor<'t>], scale: Tensor) -> Vec<Tensor<'t>> {
     let uses = |value: Value| gradients.iter().filter(|other| other.value == value).count();
     let own = |&gradient: &Tensor<'t>| {
         let derived = gradient.trace.graph.borrow().nodes.iter().any(|node| {
             node.outputs.contains(&gradient.value) && node.inputs.iter().any(|&x| uses(x) > 0)
         });
-        if derived || uses(gradient.value) > 1 {
-            return gradient.trace.apply(Op::Scale(1.0), &[gradient], gradient.shape());
+        if derived || uses(gradient.value) > 1 || gradient.value == scale.value {
+            return gradient.pointwise(Pointwise::Scale(1.0), &[]);
         }
         gradient
     };

@@ -27,16 +27,18 @@ impl Step {
         Ok(Self { graph: trace.finish(&outputs)?, losses })
     }
 
-    /// Reads the outputs of a run, or names what was not finite in it.
+    /// Reads the outputs of a run, or names the loss that was not finite in it.
     pub fn losses(&self, outputs: &[Array4<f32>]) -> Result<Losses, String> {
         let losses: Losses =
             self.losses.iter().zip(outputs).map(|(&name, it)| (name, it.sum())).collect();
-        if let Some((name, _)) = losses.iter().find(|(_, loss)| !loss.is_finite()) {
-            return Err(format!("the {name} loss"));
+        match losses.iter().find(|(_, loss)| !loss.is_finite()) {
+            Some((name, _)) => Err(format!("the {name} loss")),
+            None => Ok(losses),
         }
-        if outputs[losses.len()].sum() != 0.0 {
-            return Err("a gradient".into());
-        }
-        Ok(losses)
+    }
+
+    /// Whether a run left a network as it was, because a gradient was not finite.
+    pub fn was_skipped(&self, outputs: &[Array4<f32>]) -> bool {
+        outputs[self.losses.len()].sum() != 0.0
     }
 }

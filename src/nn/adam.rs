@@ -25,7 +25,7 @@ impl Adam {
         let slots = parameters.iter().map(slot).collect();
         let first = parameters.first().map_or("", |&first| variables.name(first));
         let name = format!("adam.corrections.{first}");
-        Self { settings, corrections: state(variables, name, Shape::vector(2)), slots }
+        Self { settings, corrections: state(variables, name, Shape::vector(4)), slots }
     }
 
     /// Makes each run of the graph take one step down `loss`.

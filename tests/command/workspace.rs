@@ -72,6 +72,7 @@ impl Workspace {
 
     pub fn command(&self, arguments: &str) -> std::process::Command {
         let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_oddroad"));
+        command.env("ODDROAD_CACHE", concat!(env!("CARGO_TARGET_TMPDIR"), "/cache"));
         command.current_dir(self.0.path()).args(arguments.split_whitespace());
         command
     }

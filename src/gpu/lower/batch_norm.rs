@@ -1,70 +1,92 @@
 //! BatchNorm, its gradients and its running statistics.
 
-use super::reduce::Reduction;
-use super::{Kernel, Lowering};
+use super::reduce::{Partial, Reduction};
+use super::{Epilogue, Kernel, Lowering};
 use crate::Result;
-use crate::gpu::layout::pixel_quads;
-use crate::gpu::shader::wgsl;
-use crate::graph::{RunningMoments, Value};
+use crate::gpu::layout::{View, pixel_quads};
+use crate::gpu::shader::{Constant, wgsl};
+use crate::graph::{RunningMoments, Update, Value};
 
-impl Lowering<'_> {
-    pub(super) fn moments(&mut self, x: Value, moments: &[Value]) -> Result<()> {
+impl<'a> Lowering<'a> {
+    pub(super) fn batch_norm(
+        &mut self,
+        kernel: Kernel,
+        epsilon: f64,
+        inputs: &[Value],
+        outputs: &[Value],
+        epilogue: &Epilogue,
+    ) -> Result<()> {
+        let vectors =
+            self.named(&["scale", "shift", "moments"], &[inputs[1], inputs[2], outputs[1]]);
         self.reduce(Reduction {
-            kernel: Kernel::new("batch norm moments", &[wgsl!("batch_norm/moments")])
-                .bind_all(&self.named(&["mean", "variance"], moments)),
-            tensors: self.named(&["x"], &[x]),
+            kernel: kernel
+                .file(wgsl!("batch_norm/forward"))
+                .constant("EPSILON", epsilon)
+                .bind_all(&vectors),
+            tensors: self.named(&["x"], inputs),
             segments: 1,
-            columns: pixel_quads(self.shape(x)),
-            partial_quads: 3,
+            columns: pixel_quads(epilogue.shape),
+            partial: Partial::Own(3),
+            sweep: Some(("y", epilogue)),
         })
     }
 
-    pub(super) fn normalize(&mut self, epsilon: f64, inputs: &[Value], y: Value) -> Result<()> {
-        let kernel = Kernel::new("batch norm", &[wgsl!("batch_norm/normalize")])
-            .constant("EPSILON", epsilon)
-            .constant("CHANNELS", self.shape(y).channels)
-            .bind_all(&self.named(&["mean", "variance", "scale", "shift"], &inputs[1..]));
-        self.each_quad(kernel, &self.named(&["x", "y"], &[inputs[0], y]))
-    }
-
-    pub(super) fn normalize_sums(
+    pub(super) fn batch_norm_gradient(
         &mut self,
+        kernel: Kernel,
         epsilon: f64,
         inputs: &[Value],
-        sums: &[Value],
+        outputs: &[Value],
     ) -> Result<()> {
+        let dx = self.epilogue(&Vec::new(), outputs[0]);
         self.reduce(Reduction {
-            kernel: Kernel::new("batch norm sums", &[wgsl!("batch_norm/sums")])
+            kernel: kernel
+                .file(wgsl!("batch_norm/gradient"))
                 .constant("EPSILON", epsilon)
-                .bind_all(&self.named(&["mean", "variance"], &inputs[2..]))
-                .bind_all(&self.named(&["dscale", "dshift"], sums)),
+                .bind_all(&self.named(&["moments", "scale"], &inputs[2..]))
+                .bind_all(&self.named(&["dscale", "dshift"], &outputs[1..])),
             tensors: self.named(&["dy", "x"], inputs),
             segments: 1,
-            columns: pixel_quads(self.shape(inputs[0])),
-            partial_quads: 2,
+            columns: pixel_quads(dx.shape),
+            partial: Partial::Own(2),
+            sweep: Some(("dx", &dx)),
         })
     }
 
-    pub(super) fn normalize_gradient(
-        &mut self,
-        epsilon: f64,
-        inputs: &[Value],
-        dx: Value,
-    ) -> Result<()> {
-        let vectors = self.named(&["mean", "variance", "scale", "dscale", "dshift"], &inputs[2..]);
-        let kernel = Kernel::new("batch norm gradient", &[wgsl!("batch_norm/gradient")])
-            .constant("EPSILON", epsilon)
-            .constant("CHANNELS", self.shape(dx).channels)
-            .constant("PIXELS", self.shape(dx).pixels())
-            .bind_all(&vectors);
-        self.each_quad(kernel, &self.named(&["dy", "x", "dx"], &[inputs[0], inputs[1], dx]))
+    /// One buffer for the moments of every batch, and one for every running statistic.
+    pub(super) fn moment_buffers(&mut self) -> Result<Option<[View; 2]>> {
+        let batches: Vec<_> = self.moment_updates().map(|update| update.batch).collect();
+        let mut running: Vec<_> = self.moment_updates().flat_map(|update| update.running).collect();
+        running.sort_by_key(|value| value.0);
+        running.dedup();
+        if batches.is_empty() {
+            return Ok(None);
+        }
+        Ok(Some([self.pack(&batches)?, self.pack(&running)?]))
     }
 
-    pub(super) fn running_moments(&mut self, update: &RunningMoments) -> Result<()> {
+    pub(super) fn running_moments(&mut self) -> Result<()> {
+        let Some([batch, running]) = self.moment_buffers()? else { return Ok(()) };
+        let updates: Vec<_> = self.moment_updates().flat_map(|it| [(it, 0), (it, 1)]).collect();
+        let target = |&(update, row): &(&RunningMoments, usize)| self.view(update.running[row]);
+        let source =
+            |it: &(&RunningMoments, usize)| self.view(it.0.batch).start + it.1 * target(it).quads;
         let kernel = Kernel::new("running moments", &[wgsl!("batch_norm/running_moments")])
-            .constant("MOMENTUM", update.momentum)
-            .constant("BESSEL", update.bessel);
-        let names = ["mean", "variance", "running_mean", "running_variance"];
-        self.each_quad(kernel, &self.named(&names, &[update.batch, update.running].concat()))
+            .constant("UPDATES", updates.len())
+            .constant("QUADS", Constant::list(updates.iter().map(|it| target(it).quads)))
+            .constant("TARGETS", Constant::list(updates.iter().map(|it| target(it).start)))
+            .constant("SOURCES", Constant::list(updates.iter().map(source)))
+            .constant("KEEPS", Constant::list(updates.iter().map(|(it, _)| 1.0 - it.momentum)))
+            .constant("TAKES", Constant::list(updates.iter().map(|&(it, row)| it.takes()[row])))
+            .bind_all(&[("batch", batch), ("running", running)]);
+        let widest = updates.iter().map(|it| target(it).quads).max().expect("there are updates");
+        self.dispatch(kernel.for_each(0..widest))
+    }
+
+    fn moment_updates(&self) -> impl Iterator<Item = &'a RunningMoments> + use<'a> {
+        self.graph.updates.iter().filter_map(|update| match update {
+            Update::RunningMoments(update) => Some(update),
+            Update::Adam(_) => None,
+        })
     }
 }

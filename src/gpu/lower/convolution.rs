@@ -5,56 +5,80 @@
 
 use std::ops::Range;
 
-use super::{Kernel, Lowering};
+use super::gemm::{Band, product};
+use super::{Epilogue, Kernel, Lowering};
 use crate::gpu::Tile;
-use crate::gpu::layout::{View, pixel_quads, quads, quads_of_rows};
+use crate::gpu::layout::{pixel_quads, quads, quads_of_rows};
 use crate::gpu::plan::Life;
 use crate::gpu::shader::wgsl;
 use crate::gpu::tile::Product;
-use crate::graph::{Convolution, Pass, Value};
+use crate::graph::{Convolution, Pass, Precision, Value};
 use crate::{Error, Result};
 
 /// The most depth that one thread may loop over: lavapipe ends loops after 65,535 turns.
 const DEEPEST_LOOP: usize = 4 * 65_000;
 
-/// One band of a pass, as a product.
-struct Band {
-    product: Product,
-    first_row: usize,
-    first_depth: usize,
-    /// The quads of A, B and C that it touches.
-    windows: [Range<usize>; 3],
+/// An input gradient with fewer channels than this makes its phases the columns of one product.
+const THIN_CHANNELS: usize = 16;
+
+fn is_thin(convolution: &Convolution) -> bool {
+    convolution.input.channels < THIN_CHANNELS && convolution.filter.stride != [1, 1]
+}
+
+/// How far an input gradient's cells start before the frame, and how many there are.
+fn cells(convolution: &Convolution, axis: usize) -> (usize, usize) {
+    let Convolution { filter, input, .. } = convolution;
+    let shift = if is_thin(convolution) { filter.padding[axis] % filter.stride[axis] } else { 0 };
+    (shift, (input.extent()[axis] + shift).div_ceil(filter.stride[axis]))
 }
 
 impl Band {
     /// How many rows a pass has to split: the output's, or for the input gradient, its cells'.
     fn rows(convolution: &Convolution, pass: Pass) -> usize {
-        let Convolution { filter, input, output } = convolution;
-        match pass {
-            Pass::Forward | Pass::WeightGradient => output.batch * output.height,
-            Pass::InputGradient => input.batch * input.height.div_ceil(filter.stride[0]),
+        let output = convolution.output;
+        output.batch
+            * if pass == Pass::InputGradient { cells(convolution, 0).1 } else { output.height }
+    }
+
+    fn of_cells(convolution: &Convolution, rows: Range<usize>) -> Self {
+        let Convolution { filter, input, output } = *convolution;
+        let ((shift, down), (_, across)) = (cells(convolution, 0), cells(convolution, 1));
+        let taps = [0, 1].map(|axis| filter.kernel[axis].div_ceil(filter.stride[axis]));
+        let top = |row: usize| row % down * filter.stride[0];
+        let input_row = |row| row / down * input.height + top(row).saturating_sub(shift);
+        // A row of cells reads from the row of dY under its last pixel back to that under its first.
+        let output_row = |row, reach: usize, back| {
+            let y = ((top(row) + reach + filter.padding[0] - shift) / filter.stride[0] + 1)
+                .saturating_sub(back);
+            row / down * output.height + y.min(output.height)
+        };
+        let dy_rows =
+            output_row(rows.start, 0, taps[0])..output_row(rows.end - 1, filter.stride[0] - 1, 0);
+
+        let phases = filter.stride[0] * filter.stride[1];
+        let (columns, phases) = match is_thin(convolution) {
+            true => (phases * 4 * pixel_quads(input), 1),
+            false => (input.channels, phases),
+        };
+        let depth = taps[0] * taps[1] * 4 * pixel_quads(output);
+        Self {
+            product: Product { rows: rows.len() * across, columns, depth, phases },
+            first_row: rows.start * across,
+            first_depth: 0,
+            windows: [
+                quads_of_rows(output, dy_rows),
+                0..quads(convolution.weights()),
+                quads_of_rows(input, input_row(rows.start)..input_row(rows.end)),
+            ],
         }
     }
 
     fn new(convolution: &Convolution, pass: Pass, rows: Range<usize>) -> Self {
-        let Convolution { filter, input, output } = *convolution;
-        let weights = 0..quads(convolution.weights());
         if pass == Pass::InputGradient {
-            let cells = [0, 1].map(|axis| input.extent()[axis].div_ceil(filter.stride[axis]));
-            let taps = [0, 1].map(|axis| filter.kernel[axis].div_ceil(filter.stride[axis]));
-            let input_row = |row| row / cells[0] * input.height + row % cells[0] * filter.stride[0];
-            let input_rows = input_row(rows.start)..input_row(rows.end);
-            let dy = quads_of_rows(output, convolution.output_rows(input_rows.clone()));
-            let product = Product {
-                rows: rows.len() * cells[1],
-                columns: input.channels,
-                depth: taps[0] * taps[1] * 4 * pixel_quads(output),
-                phases: filter.stride[0] * filter.stride[1],
-            };
-            let windows = [dy, weights, quads_of_rows(input, input_rows)];
-            return Self { product, first_row: rows.start * cells[1], first_depth: 0, windows };
+            return Self::of_cells(convolution, rows);
         }
-
+        let Convolution { input, output, .. } = *convolution;
+        let weights = 0..quads(convolution.weights());
         let (first_pixel, pixels) = (rows.start * output.width, rows.len() * output.width);
         let patch = 4 * weights.len() / output.channels;
         let (x, y) = (
@@ -76,16 +100,19 @@ impl Band {
 impl Lowering<'_> {
     pub(super) fn convolve(
         &mut self,
+        kernel: Kernel,
         convolution: Convolution,
         pass: Pass,
         operands: &[Value],
-        result: Value,
+        epilogue: &Epilogue,
     ) -> Result<()> {
         let all_rows = 0..Band::rows(&convolution, pass);
         let whole = Band::new(&convolution, pass, all_rows.clone()).product;
-        let tile = self.target.tile.unwrap_or_else(|| Tile::choose(self.target.class, whole));
+        let matrices = self.target.matrices.filter(|_| self.graph.precision() == Precision::Mixed);
+        let best = || Tile::choose(self.target.class, matrices, whole);
+        let tile = self.target.tile.unwrap_or_else(best);
 
-        let [a, b, c] = [operands[0], operands[1], result].map(|value| self.view(value));
+        let (a, b, c) = (self.view(operands[0]), self.view(operands[1]), epilogue.result);
         let slices = tile.slices(whole).min(self.binding_quads() / c.quads).max(1);
         if whole.depth.div_ceil(slices) > DEEPEST_LOOP {
             let depth = whole.depth;
@@ -98,71 +125,56 @@ impl Lowering<'_> {
         self.dispatch_in_parts(all_rows.clone(), &|rows| {
             let share = rows.len() as f64 / all_rows.len() as f64;
             let mut band = Band::new(&convolution, pass, rows);
+            let loader = loader(kernel.clone(), &convolution, pass, tile, &band);
+            let loader = if slices == 1 && band.first_depth + band.product.depth == whole.depth {
+                epilogue.attach(loader, band.windows[2].clone())
+            } else {
+                Epilogue::postponed(loader)
+            };
             if slices > 1 {
                 band.windows[2] = 0..sums.quads;
             }
-            product(loader(&convolution, pass, tile, &band), tile, band, slices, [a, b, sums])
+            product(loader, tile, band, slices, [a, b, sums])
                 .constant("C_QUADS", c.quads)
                 .flops(share * convolution.flops())
         })?;
         if slices > 1 {
-            let kernel = Kernel::new("sum slices", &[wgsl!("gemm/sum_slices")])
+            let kernel = kernel
+                .named(&format!("sum of {slices} slices"))
+                .file(wgsl!("gemm/sum_slices"))
                 .constant("SLICES", slices)
                 .constant("C_QUADS", c.quads)
                 .bind("slices", sums);
-            self.each_quad(kernel, &[("c", c)])?;
+            self.each_value(&[], epilogue, &|_| kernel.clone())?;
         }
         Ok(())
     }
 }
 
 /// The part of the kernel that knows it is a convolution.
-fn loader(convolution: &Convolution, pass: Pass, tile: Tile, band: &Band) -> Kernel {
+fn loader(
+    kernel: Kernel,
+    convolution: &Convolution,
+    pass: Pass,
+    tile: Tile,
+    band: &Band,
+) -> Kernel {
     let Convolution { filter, input, output } = *convolution;
-    let (name, file) = match pass {
-        Pass::Forward => ("forward", wgsl!("convolution/forward")),
-        Pass::InputGradient => ("input gradient", wgsl!("convolution/input_gradient")),
-        Pass::WeightGradient => ("weight gradient", wgsl!("convolution/weight_gradient")),
+    let file = match pass {
+        Pass::Forward => wgsl!("convolution/forward"),
+        Pass::InputGradient if is_thin(convolution) => wgsl!("convolution/thin_input_gradient"),
+        Pass::InputGradient => wgsl!("convolution/input_gradient"),
+        Pass::WeightGradient => wgsl!("convolution/weight_gradient"),
     };
     let equal_phases = (0..2).all(|axis| filter.kernel[axis].is_multiple_of(filter.stride[axis]));
-    let whole_depth = band.product.depth.is_multiple_of(tile.depth_step())
-        && (equal_phases || pass != Pass::InputGradient);
-    let name = format!("convolution {name} {input} to {output}, tile {}", tile.name);
-    Kernel::new(name, &[wgsl!("convolution/geometry"), file])
+    let whole_depth = band.product.depth.is_multiple_of(tile.depth_step)
+        && (equal_phases || is_thin(convolution) || pass != Pass::InputGradient);
+    kernel
+        .file(wgsl!("convolution/geometry"))
+        .file(file)
         .geometry(convolution)
         .constant("INPUT_QUADS", pixel_quads(input))
         .constant("OUTPUT_QUADS", pixel_quads(output))
         .constant("OUTPUT_CHANNELS", output.channels)
         .constant("WHOLE_DEPTH", whole_depth)
-}
-
-/// Completes a loader with the matrix product's core.
-fn product(loader: Kernel, tile: Tile, band: Band, slices: usize, [a, b, c]: [View; 3]) -> Kernel {
-    let Band { product, first_row, first_depth, windows: [a_window, b_window, c_window] } = band;
-    let ([tile_rows, tile_columns], [down, across]) = (tile.size(), tile.grid(product));
-    loader
-        .file(wgsl!("gemm/core"))
-        .file(if tile.staged { wgsl!("gemm/staged") } else { wgsl!("gemm/direct") })
-        .constant("ROW_THREADS", tile.threads[0])
-        .constant("COLUMN_THREADS", tile.threads[1])
-        .constant("THREAD_ROWS", tile.blocks[0])
-        .constant("THREAD_COLUMNS", tile.blocks[1])
-        .constant("DEPTH_STEP", tile.depth_step())
-        .constant("FIRST_ROW", first_row)
-        .constant("END_ROW", first_row + product.rows)
-        .constant("ROW_TILES", down)
-        .constant("WHOLE_ROWS", product.rows.is_multiple_of(tile_rows))
-        .constant("COLUMNS", product.columns)
-        .constant("COLUMN_TILES", across)
-        .constant("WHOLE_COLUMNS", product.columns.is_multiple_of(tile_columns))
-        .constant("FIRST_DEPTH", first_depth)
-        .constant("END_DEPTH", first_depth + product.depth)
-        .constant("SLICE_DEPTH", product.depth.div_ceil(slices).next_multiple_of(tile.depth_step()))
-        .constant("PHASES", product.phases)
-        // A band that continues the depth adds to what the bands before it wrote.
-        .constant("ACCUMULATE", first_depth > 0)
-        .bind_window("a", a, a_window)
-        .bind_window("b", b, b_window)
-        .bind_window("c", c, c_window)
-        .groups(tile.count(product) * slices)
 }

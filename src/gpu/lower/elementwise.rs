@@ -2,14 +2,25 @@
 
 use std::ops::Range;
 
-use super::{Kernel, Lowering};
+use super::{Epilogue, Kernel, Lowering};
 use crate::Result;
 use crate::gpu::layout::{ALIGNMENT, QUAD_BYTES, View, pixel_quads};
 use crate::gpu::plan::Life;
 use crate::gpu::shader::wgsl;
-use crate::graph::{Activation, Input, Value};
+use crate::graph::{Input, Value};
 
 const THREADS: usize = 256;
+
+impl Kernel {
+    /// Calls its `apply` once for each of these quads.
+    pub fn for_each(self, quads: Range<usize>) -> Self {
+        self.file(wgsl!("elementwise/main"))
+            .constant("THREADS", THREADS)
+            .constant("FIRST", quads.start)
+            .constant("COUNT", quads.len())
+            .groups(quads.len().div_ceil(THREADS))
+    }
+}
 
 impl Lowering<'_> {
     /// Runs the kernel's `apply` on every quad of `tensors`, which all have one size.
@@ -32,16 +43,25 @@ impl Lowering<'_> {
         let quads = tensors[0].1.quads;
         self.dispatch_in_parts(0..quads.div_ceil(unit), &|units| {
             let part = units.start * unit..(units.end * unit).min(quads);
-            let kernel = kernel_for(part.clone())
-                .file(wgsl!("elementwise/main"))
-                .constant("THREADS", THREADS)
-                .constant("FIRST", part.start)
-                .constant("COUNT", part.len())
-                .groups(part.len().div_ceil(THREADS));
+            let kernel = kernel_for(part.clone()).for_each(part.clone());
             let bind = |kernel: Kernel, &(name, view): &(_, View)| {
                 kernel.bind(name, view.window(part.clone()).0)
             };
             tensors.iter().fold(kernel, bind)
+        })
+    }
+
+    /// Writes each quad of the epilogue's result from the kernel's `value_at`. `inputs` have the
+    /// result's size, and the kernel may depend on the part of it that is written.
+    pub(super) fn each_value(
+        &mut self,
+        inputs: &[(&'static str, View)],
+        epilogue: &Epilogue,
+        kernel_for: &dyn Fn(Range<usize>) -> Kernel,
+    ) -> Result<()> {
+        let tensors = [inputs, &[("result", epilogue.result)]].concat();
+        self.each_quad_in_units(&tensors, ALIGNMENT, &|part| {
+            epilogue.attach(kernel_for(part.clone()).file(wgsl!("elementwise/result")), part)
         })
     }
 
@@ -66,48 +86,8 @@ impl Lowering<'_> {
         Ok(bytes)
     }
 
-    pub(super) fn fill(&mut self, value: f64, y: Value) -> Result<()> {
-        let kernel = Kernel::new("fill", &[wgsl!("elementwise/fill")])
-            .constant("VALUE", value)
-            .constant("CHANNELS", self.shape(y).channels);
-        self.each_quad(kernel, &self.named(&["y"], &[y]))
+    pub(super) fn copy(&mut self, kernel: Kernel, x: Value, epilogue: &Epilogue) -> Result<()> {
+        let kernel = kernel.file(wgsl!("pointwise/copy"));
+        self.each_value(&self.named(&["x"], &[x]), epilogue, &|_| kernel.clone())
     }
-
-    pub(super) fn scale(&mut self, factor: f64, x: Value, y: Value) -> Result<()> {
-        let kernel = Kernel::new("scale", &[wgsl!("elementwise/scale")]).constant("FACTOR", factor);
-        self.each_quad(kernel, &self.named(&["x", "y"], &[x, y]))
-    }
-
-    pub(super) fn add(&mut self, terms: &[Value], y: Value) -> Result<()> {
-        let kernel = Kernel::new("add", &[wgsl!("elementwise/add")]);
-        self.each_quad(kernel, &self.named(&["a", "b", "y"], &[terms[0], terms[1], y]))
-    }
-
-    pub(super) fn activate(&mut self, activation: Activation, x: Value, y: Value) -> Result<()> {
-        let kernel = Kernel::new("activation", &[wgsl!("activation/forward")])
-            .constant("CHANNELS", self.shape(y).channels);
-        self.each_quad(with_activation(kernel, activation), &self.named(&["x", "y"], &[x, y]))
-    }
-
-    pub(super) fn activation_gradient(
-        &mut self,
-        activation: Activation,
-        inputs: &[Value],
-        dx: Value,
-    ) -> Result<()> {
-        let kernel = Kernel::new("activation gradient", &[wgsl!("activation/gradient")]);
-        let tensors = self.named(&["dy", "y", "dx"], &[inputs[0], inputs[1], dx]);
-        self.each_quad(with_activation(kernel, activation), &tensors)
-    }
-}
-
-fn with_activation(kernel: Kernel, activation: Activation) -> Kernel {
-    let (case, slope) = match activation {
-        Activation::Relu => (0, 0.0),
-        Activation::LeakyRelu(slope) => (1, slope),
-        Activation::Tanh => (2, 0.0),
-        Activation::Sigmoid => (3, 0.0),
-        Activation::Exp => (4, 0.0),
-    };
-    kernel.file(wgsl!("activation/functions")).constant("ACTIVATION", case).constant("SLOPE", slope)
 }

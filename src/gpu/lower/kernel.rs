@@ -33,6 +33,11 @@ impl Kernel {
         self
     }
 
+    /// Adds a detail to its name.
+    pub fn named(self, detail: &str) -> Self {
+        Self { name: format!("{}, {detail}", self.name), ..self }
+    }
+
     pub fn entry(self, entry: &'static str) -> Self {
         Self { entry, ..self }
     }

@@ -1,7 +1,7 @@
 //! Losses, and the softmax that cross-entropy is built from.
 
-use super::reduce::Reduction;
-use super::{Kernel, Lowering};
+use super::reduce::{Partial, Reduction};
+use super::{Epilogue, Kernel, Lowering};
 use crate::gpu::layout::{ALIGNMENT, pixel_quads, quads};
 use crate::gpu::shader::wgsl;
 use crate::graph::{Loss, Value};
@@ -11,35 +11,52 @@ use crate::{Error, Result};
 const MOST_CLASSES: usize = 65_536;
 
 impl Lowering<'_> {
-    pub(super) fn loss(&mut self, loss: Loss, inputs: &[Value], means: Value) -> Result<()> {
-        let kernel = Kernel::new("loss", &[wgsl!("reduce/sum"), wgsl!("loss/mean")])
-            .bind("means", self.view(means));
+    pub(super) fn loss(
+        &mut self,
+        kernel: Kernel,
+        loss: Loss,
+        inputs: &[Value],
+        means: Value,
+    ) -> Result<()> {
+        let kernel = kernel.file(wgsl!("loss/mean")).bind("means", self.view(means));
         self.reduce(Reduction {
             kernel: self.with_loss(kernel, loss, inputs[0], means),
             tensors: self.named(&["prediction", "truth"], inputs),
             segments: self.shape(means).batch,
             columns: 1,
-            partial_quads: 1,
+            partial: Partial::Sum,
+            sweep: None,
         })
     }
 
-    pub(super) fn loss_gradient(&mut self, loss: Loss, inputs: &[Value], dx: Value) -> Result<()> {
+    pub(super) fn loss_gradient(
+        &mut self,
+        kernel: Kernel,
+        loss: Loss,
+        inputs: &[Value],
+        epilogue: &Epilogue,
+    ) -> Result<()> {
         let dmeans = inputs[0];
-        let kernel = Kernel::new("loss gradient", &[wgsl!("loss/gradient")])
-            .constant("SEGMENT_QUADS", quads(self.shape(dx)) / self.shape(dmeans).batch)
+        let kernel = kernel
+            .file(wgsl!("loss/gradient"))
+            .constant("SEGMENT_QUADS", quads(epilogue.shape) / self.shape(dmeans).batch)
             .bind("dmeans", self.view(dmeans));
-        let names = ["prediction", "truth", "dprediction"];
-        let tensors = self.named(&names, &[inputs[1], inputs[2], dx]);
-        self.each_quad(self.with_loss(kernel, loss, dx, dmeans), &tensors)
+        let kernel = self.with_loss(kernel, loss, inputs[1], dmeans);
+        let tensors = self.named(&["prediction", "truth"], &inputs[1..]);
+        self.each_value(&tensors, epilogue, &|_| kernel.clone())
     }
 
-    pub(super) fn log_softmax(&mut self, x: Value, y: Value) -> Result<()> {
-        let kernel = Kernel::new("log softmax", &[wgsl!("loss/log_softmax")]);
-        self.each_pixel(kernel, &["x", "y"], &[x, y])
+    pub(super) fn log_softmax(&mut self, kernel: Kernel, x: Value, y: Value) -> Result<()> {
+        self.each_pixel(kernel.file(wgsl!("loss/log_softmax")), &["x", "y"], &[x, y])
     }
 
-    pub(super) fn log_softmax_gradient(&mut self, inputs: &[Value], dx: Value) -> Result<()> {
-        let kernel = Kernel::new("log softmax gradient", &[wgsl!("loss/log_softmax_gradient")]);
+    pub(super) fn log_softmax_gradient(
+        &mut self,
+        kernel: Kernel,
+        inputs: &[Value],
+        dx: Value,
+    ) -> Result<()> {
+        let kernel = kernel.file(wgsl!("loss/log_softmax_gradient"));
         self.each_pixel(kernel, &["dy", "y", "dx"], &[inputs[0], inputs[1], dx])
     }
 

@@ -3,8 +3,11 @@
 mod adam;
 mod batch_norm;
 mod bias;
+mod ceiling;
 mod convolution;
 mod elementwise;
+mod epilogue;
+mod gemm;
 mod kernel;
 mod loss;
 mod nearest;
@@ -13,6 +16,8 @@ mod reduce;
 
 use std::ops::Range;
 
+pub(super) use ceiling::arithmetic;
+use epilogue::Epilogue;
 use kernel::Kernel;
 
 use super::layout::{ALIGNMENT, QUAD_BYTES, View, quads};
@@ -26,34 +31,17 @@ use crate::{Error, Result};
 const LARGEST_BUFFER_BYTES: u64 = 1 << 34;
 
 pub(super) fn lower(graph: &Graph, target: &Target) -> Result<Plan> {
-    let mut lowering = Lowering {
-        graph,
-        target,
-        buffers: Vec::new(),
-        values: vec![None; graph.shapes.len()],
-        packs: Vec::new(),
-        dispatches: Vec::new(),
-    };
+    let mut lowering = Lowering::new(graph, target);
     lowering.place_lasting_values()?;
     let uploads = graph.inputs.iter().map(|input| lowering.input(input)).collect::<Result<_>>()?;
     graph.nodes.iter().try_for_each(|node| lowering.node(node))?;
+    lowering.running_moments()?;
     for update in &graph.updates {
-        match update {
-            Update::RunningMoments(update) => lowering.running_moments(update)?,
-            Update::Adam(update) => lowering.adam(update)?,
+        if let Update::Adam(update) = update {
+            lowering.adam(update)?;
         }
     }
-    let count = lowering.buffer(1, Life::Lasting)?;
-    let count_submission = Kernel::new("count submission", &[wgsl!("count_submission")]);
-    Ok(Plan {
-        dispatches: lowering.dispatches,
-        count_submission: count_submission.bind("count", count).dispatch(),
-        buffers: lowering.buffers,
-        values: lowering.values,
-        uploads,
-        homes: Vec::new(),
-        allocations: Vec::new(),
-    })
+    lowering.finish(uploads)
 }
 
 struct Lowering<'a> {
@@ -66,7 +54,26 @@ struct Lowering<'a> {
     dispatches: Vec<Dispatch>,
 }
 
-impl Lowering<'_> {
+impl<'a> Lowering<'a> {
+    fn new(graph: &'a Graph, target: &'a Target) -> Self {
+        let values = vec![None; graph.shapes.len()];
+        Self { graph, target, buffers: vec![], values, packs: vec![], dispatches: vec![] }
+    }
+
+    fn finish(mut self, uploads: Vec<View>) -> Result<Plan> {
+        let count = self.buffer(1, Life::Lasting)?;
+        let count_submission = Kernel::new("count submission", &[wgsl!("count_submission")]);
+        Ok(Plan {
+            dispatches: self.dispatches,
+            count_submission: count_submission.bind("count", count).dispatch(),
+            buffers: self.buffers,
+            values: self.values,
+            uploads,
+            homes: Vec::new(),
+            allocations: Vec::new(),
+        })
+    }
+
     fn place_lasting_values(&mut self) -> Result<()> {
         let graph = self.graph;
         for update in &graph.updates {
@@ -74,6 +81,7 @@ impl Lowering<'_> {
                 self.adam_buffers(update)?;
             }
         }
+        self.moment_buffers()?;
         let variables = graph.variables.iter().map(|&(_, value)| value);
         for value in variables.chain(graph.data.iter().map(|&(value, _)| value)) {
             self.place(value, Life::Lasting)?;
@@ -85,31 +93,29 @@ impl Lowering<'_> {
         for &output in &node.outputs {
             self.place_computed(output)?;
         }
-        let (inputs, outputs) = (&node.inputs[..], &node.outputs[..]);
+        let (inputs, chain) = node.split(&node.inputs);
+        let (outputs, result) = (&node.outputs[..], node.outputs[0]);
+        let (kernel, epilogue) =
+            (Kernel::new(node.describe(self.graph), &[]), &self.epilogue(&chain, result));
         match node.op {
-            Op::Fill(value) => self.fill(value, outputs[0]),
-            Op::Scale(factor) => self.scale(factor, inputs[0], outputs[0]),
-            Op::Add => self.add(inputs, outputs[0]),
-            Op::AddBias => self.add_bias(inputs, outputs[0]),
-            Op::BiasGradient => self.bias_gradient(inputs[0], outputs[0]),
-            Op::Activate(activation) => self.activate(activation, inputs[0], outputs[0]),
-            Op::ActivationGradient(activation) => {
-                self.activation_gradient(activation, inputs, outputs[0])
+            Op::Pointwise(_) => self.copy(kernel, inputs[0], epilogue),
+            Op::BiasGradient => self.bias_gradient(kernel, inputs[0], result),
+            Op::Convolve(convolution, pass) => {
+                self.convolve(kernel, convolution, pass, inputs, epilogue)
             }
-            Op::Convolve(convolution, pass) => self.convolve(convolution, pass, inputs, outputs[0]),
-            Op::Pool(windows, direction) => self.pool(windows, direction, inputs, outputs[0]),
-            Op::Moments => self.moments(inputs[0], outputs),
-            Op::Normalize { epsilon, .. } => self.normalize(epsilon, inputs, outputs[0]),
-            Op::NormalizeSums { epsilon } => self.normalize_sums(epsilon, inputs, outputs),
-            Op::NormalizeGradient { epsilon } => {
-                self.normalize_gradient(epsilon, inputs, outputs[0])
+            Op::Pool(windows, direction) => self.pool(kernel, windows, direction, inputs, epilogue),
+            Op::BatchNorm { epsilon } => {
+                self.batch_norm(kernel, epsilon, inputs, outputs, epilogue)
             }
-            Op::LogSoftmax => self.log_softmax(inputs[0], outputs[0]),
-            Op::LogSoftmaxGradient => self.log_softmax_gradient(inputs, outputs[0]),
-            Op::Loss(loss) => self.loss(loss, inputs, outputs[0]),
-            Op::LossGradient(loss) => self.loss_gradient(loss, inputs, outputs[0]),
-            Op::Nearest(neighbours) => self.nearest(neighbours, inputs[0], outputs[0]),
-            Op::CountNonFinite => self.count_non_finite(inputs, outputs[0]),
+            Op::BatchNormGradient { epsilon } => {
+                self.batch_norm_gradient(kernel, epsilon, inputs, outputs)
+            }
+            Op::LogSoftmax => self.log_softmax(kernel, inputs[0], result),
+            Op::LogSoftmaxGradient => self.log_softmax_gradient(kernel, inputs, result),
+            Op::Loss(loss) => self.loss(kernel, loss, inputs, result),
+            Op::LossGradient(loss) => self.loss_gradient(kernel, loss, inputs, epilogue),
+            Op::Nearest(neighbours) => self.nearest(kernel, neighbours, inputs[0], result),
+            Op::CountNonFinite => self.count_non_finite(kernel, inputs, result),
         }
     }
 
@@ -153,6 +159,9 @@ impl Lowering<'_> {
     fn pack(&mut self, values: &[Value]) -> Result<View> {
         if let Some((_, view)) = self.packs.iter().find(|(packed, _)| packed == values) {
             return Ok(*view);
+        }
+        if values.iter().any(|value| self.values[value.0].is_some()) {
+            return Err(Error::Graph("a variable is updated in two different ways".into()));
         }
         let mut start = 0;
         for &value in values {

@@ -1,5 +1,7 @@
 //! Replays a plan, and brings its results back.
 
+mod profile;
+
 use std::collections::VecDeque;
 
 use ndarray::{Array4, ArrayView4};
@@ -7,7 +9,7 @@ use ndarray::{Array4, ArrayView4};
 use super::layout::{View, pad, unpad};
 use super::resources::{GUARD_BITS, Launch, Memory, buffer, launches};
 use super::{Gpu, Plan};
-use crate::graph::{Feed, Graph, Value, Variable, Variables};
+use crate::graph::{Feed, Graph, Precision, Value, Variable, Variables};
 use crate::{Error, Result};
 
 /// The submissions that may be queued before the host waits for the oldest.
@@ -22,6 +24,8 @@ pub struct Program {
     /// The launches of one run, cut into submissions.
     submissions: Vec<Vec<Launch>>,
     count_submission: Launch,
+    /// The next run's submissions, encoded while the device works on the last one's.
+    encoded: Vec<wgpu::CommandBuffer>,
     submitted: u32,
     in_flight: VecDeque<wgpu::SubmissionIndex>,
     /// The runs whose outputs have not been received, oldest first.
@@ -40,7 +44,13 @@ struct Download {
 impl Program {
     /// Plans and builds `graph`, and uploads the variables that it uses.
     pub fn new(gpu: &Gpu, graph: &Graph, variables: &Variables) -> Result<Self> {
-        let plan = Plan::new(graph, &gpu.target)?;
+        if graph.precision() == Precision::Mixed && gpu.target.matrices.is_none() {
+            return Self::new(&gpu.mixed()?, graph, variables);
+        }
+        Self::of_plan(gpu, Plan::new(graph, &gpu.target)?, graph, variables)
+    }
+
+    fn of_plan(gpu: &Gpu, plan: Plan, graph: &Graph, variables: &Variables) -> Result<Self> {
         let memory = Memory::new(gpu, &plan)?;
         let dispatches: Vec<_> = plan.dispatches.iter().chain([&plan.count_submission]).collect();
         let mut launches = launches(gpu, &memory, &dispatches)?;
@@ -63,11 +73,13 @@ impl Program {
             memory,
             submissions,
             count_submission,
+            encoded: Vec::new(),
             submitted: 0,
             in_flight: VecDeque::new(),
             pending: VecDeque::new(),
             spare: Vec::new(),
         };
+        program.encoded = program.encode();
         graph.data.iter().for_each(|(value, floats)| program.upload(*value, floats));
         for variable in graph.variables() {
             program.write(variable, variables[variable].view())?;
@@ -77,23 +89,17 @@ impl Program {
 
     /// Queues one run, without waiting for it.
     pub fn submit(&mut self, feeds: &[Feed]) -> Result<()> {
-        self.graph.check_feeds(feeds)?;
-        for ((input, &view), feed) in self.graph.inputs.iter().zip(&self.plan.uploads).zip(feeds) {
-            match *feed {
-                Feed::Floats(floats) => self.upload(input.value, floats),
-                Feed::Bytes(bytes) => self.memory.write(&self.gpu, view, bytes),
-            }
-        }
-        let last = self.submissions.len() - 1;
-        for index in 0..last {
-            let encoder = self.encode(index);
-            self.send(encoder)?;
-        }
+        self.feed(feeds)?;
+        let mut encoded = std::mem::take(&mut self.encoded);
+        self.submitted = self.submitted.wrapping_add(self.submissions.len() as u32);
+        let last = encoded.pop();
+        encoded.into_iter().try_for_each(|commands| self.send([commands]).map(drop))?;
         let outputs = self.graph.outputs.iter().map(|&output| self.view(output));
         let views: Vec<_> = outputs.chain(self.memory.guards.iter().copied()).collect();
-        let (encoder, staging) = (self.encode(last), self.spare.pop().unwrap_or_default());
-        let download = self.download(encoder, &views, staging)?;
+        let staging = self.spare.pop().unwrap_or_default();
+        let download = self.download(last, &views, staging)?;
         self.pending.push_back(download);
+        self.encoded = self.encode();
         Ok(())
     }
 
@@ -108,8 +114,7 @@ impl Program {
     /// The values of a variable once the queued runs have finished.
     pub fn read(&mut self, variable: Variable) -> Result<Array4<f32>> {
         let value = self.graph.value_of(variable)?;
-        let encoder = self.gpu.device.create_command_encoder(&Default::default());
-        let download = self.download(encoder, &[self.view(value)], Vec::new())?;
+        let download = self.download(None, &[self.view(value)], Vec::new())?;
         Ok(self.collect(&download, &[value])?.remove(0))
     }
 
@@ -134,36 +139,51 @@ impl Program {
         self.memory.write(&self.gpu, self.view(value), bytemuck::cast_slice(&padded));
     }
 
-    fn encode(&mut self, submission: usize) -> wgpu::CommandEncoder {
-        let mut encoder = self.gpu.device.create_command_encoder(&Default::default());
-        let mut pass = encoder.begin_compute_pass(&Default::default());
-        for launch in self.submissions[submission].iter().chain([&self.count_submission]) {
-            launch.encode(&mut pass);
+    fn feed(&self, feeds: &[Feed]) -> Result<()> {
+        self.graph.check_feeds(feeds)?;
+        for ((input, &view), feed) in self.graph.inputs.iter().zip(&self.plan.uploads).zip(feeds) {
+            match *feed {
+                Feed::Floats(floats) => self.upload(input.value, floats),
+                Feed::Bytes(bytes) => self.memory.write(&self.gpu, view, bytes),
+            }
         }
-        drop(pass);
-        self.submitted = self.submitted.wrapping_add(1);
-        encoder
+        Ok(())
     }
 
-    fn send(&mut self, encoder: wgpu::CommandEncoder) -> Result<wgpu::SubmissionIndex> {
+    fn encode(&self) -> Vec<wgpu::CommandBuffer> {
+        let encode = |launches: &Vec<Launch>| {
+            let mut encoder = self.gpu.device.create_command_encoder(&Default::default());
+            let mut pass = encoder.begin_compute_pass(&Default::default());
+            launches.iter().chain([&self.count_submission]).for_each(|it| it.encode(&mut pass));
+            drop(pass);
+            encoder.finish()
+        };
+        self.submissions.iter().map(encode).collect()
+    }
+
+    fn send(
+        &mut self,
+        commands: impl IntoIterator<Item = wgpu::CommandBuffer>,
+    ) -> Result<wgpu::SubmissionIndex> {
         if self.in_flight.len() == MOST_IN_FLIGHT {
             self.gpu.wait(self.in_flight.pop_front().expect("the queue is full"))?;
         }
-        let submission = self.gpu.queue.submit([encoder.finish()]);
+        let submission = self.gpu.queue.submit(commands);
         self.gpu.check()?;
         let submission = submission.ok_or_else(|| Error::Gpu("it refused the work".into()))?;
         self.in_flight.push_back(submission.clone());
         Ok(submission)
     }
 
-    /// Ends `encoder` with copies of `views`, and submits it. `staging` is empty, or was used for
-    /// the same views before.
+    /// Submits `work` and then copies of `views`. `staging` is empty, or was used for the same views
+    /// before.
     fn download(
         &mut self,
-        mut encoder: wgpu::CommandEncoder,
+        work: Option<wgpu::CommandBuffer>,
         views: &[View],
         mut staging: Vec<wgpu::Buffer>,
     ) -> Result<Download> {
+        let mut encoder = self.gpu.device.create_command_encoder(&Default::default());
         let count = self.plan.count_submission.bindings[0].view;
         for (index, &view) in [count].iter().chain(views).enumerate() {
             if index == staging.len() {
@@ -175,7 +195,8 @@ impl Program {
             // A mapping that fails shows as an error when it is read.
             encoder.map_buffer_on_submit(to, wgpu::MapMode::Read, .., |_| {});
         }
-        Ok(Download { submission: self.send(encoder)?, staging, submitted: self.submitted })
+        let submission = self.send(work.into_iter().chain([encoder.finish()]))?;
+        Ok(Download { submission, staging, submitted: self.submitted })
     }
 
     /// Waits for a download of `values`. Any further views in it are guards.
