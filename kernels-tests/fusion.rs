@@ -2,9 +2,11 @@
 //!
 //! `Device::compile` fuses and the reference does not, so every kernel test compares the two too.
 
-use oddroad::gpu::{Plan, Program};
-use oddroad::graph::{Activation, AdamSettings, Feed, Graph, Role, Tensor, Trace, Variables};
-use oddroad::nn::{Adam, mse};
+use oddroad::gpu::{Class, Plan, Program, Target};
+use oddroad::graph::{
+    Activation, AdamSettings, Feed, Filter, Graph, Role, Tensor, Trace, Variables,
+};
+use oddroad::nn::{Adam, BatchNorm, Conv, ConvSettings, Mode, mse};
 use oddroad::{Device, Result};
 use proptest::prelude::*;
 use rand::SeedableRng;
@@ -59,13 +61,22 @@ fn the_gpu_gives_the_same_values_fused_and_not() -> Result<()> {
 }
 
 #[test]
-fn a_bias_an_activation_and_a_frozen_batch_norm_join_their_convolution() {
-    let traced = SMALL.iter().find(|case| case.name == "residual_block_frozen").unwrap().trace();
-    let Device::Gpu(gpu) = gpu() else { unreachable!() };
-    let plan = Plan::new(&traced.graph.fused(), &gpu.target).unwrap();
-    let names: Vec<_> = plan.dispatches().iter().map(|dispatch| &dispatch.name).collect();
-    assert!(names[0].contains("+ bias + activation"), "{names:?}");
-    assert!(names.iter().any(|it| it.contains("+ frozen batch norm")), "{names:?}");
+fn a_frozen_residual_block_is_one_dispatch_for_each_convolution() {
+    let mut variables = Variables::new();
+    let settings = ConvSettings::new([5, 5], Filter::square(3, 1, 1));
+    let biased = Conv::new(&mut variables, "biased", settings);
+    let plain = Conv::new(&mut variables, "plain", ConvSettings { bias: false, ..settings });
+    let norm = BatchNorm::new(&mut variables, "norm", 5, UNIT);
+    randomize(&mut variables);
+    let trace = Trace::new(&variables);
+    let x = trace.data(SHAPE, (0..60u8).map(|index| f32::from(index).sin()));
+    let hidden = biased.forward(x).activate(Activation::Relu);
+    let y = (x + norm.forward(plain.forward(hidden), Mode::Frozen)).activate(Activation::Relu);
+    let graph = trace.finish(&[y]).unwrap();
+
+    let plan = Plan::new(&graph.fused(), &Target::new(Class::Hardware)).unwrap();
+    assert_eq!((graph.node_count(), plan.dispatches().len()), (7, 2));
+    assert_graph_matches("block", &gpu(), &graph, &variables, &[]);
 }
 
 #[test]

@@ -71,6 +71,7 @@ fn kernels_match_with_the_shader_checks_on() {
 fn kernels_match_with_default_limits_and_no_optional_feature() {
     let mut plain = oddroad::gpu::adapters()[0].open_plain().unwrap();
     plain.target.guarded = true;
+    plain.cache_folder = None;
     SMALL.iter().for_each(|case| assert_matches(case, &Device::Gpu(plain.clone())));
 }
 

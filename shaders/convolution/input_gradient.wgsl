@@ -56,7 +56,7 @@ fn b_depth(depth: u32) -> Place {
     let tap = first_tap() + tap_of(depth) * STRIDE;
     let channel = depth % (4u * OUTPUT_QUADS);
     let place = dense(channel * PATCH_QUADS + (tap.y * KERNEL.x + tap.x) * INPUT_QUADS);
-    return only_if(channel < OUTPUT_CHANNELS, place);
+    return only_if(OUTPUT_CHANNELS % 4u == 0u || channel < OUTPUT_CHANNELS, place);
 }
 
 fn c_row(cell: u32) -> Place {

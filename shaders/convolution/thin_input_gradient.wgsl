@@ -42,7 +42,7 @@ fn b_outer(column: u32) -> Place {
 fn b_depth(depth: u32) -> Place {
     let channel = depth % (4u * OUTPUT_QUADS);
     let place = place_in(KERNEL, INPUT_QUADS, channel, vec2i(step_of(depth) * STRIDE), 0u);
-    return only_if(channel < OUTPUT_CHANNELS, place);
+    return only_if(OUTPUT_CHANNELS % 4u == 0u || channel < OUTPUT_CHANNELS, place);
 }
 
 fn c_row(cell: u32) -> Place {

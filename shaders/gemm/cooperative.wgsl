@@ -44,18 +44,23 @@ fn to_half(values: vec4f) -> vec4<f16> {
     return vec4<f16>(bitcast<vec4f>(select(rounded, bits | vec4u(0x7f800000u), overflows)));
 }
 
-fn stage_block(side: u32, loader: Loader, block: mat4x4f) {
-    var lines = block;
-    if along_depth(side) {
-        lines = transpose(block);
-    }
-    let corner = staged(side, 4u * loader.quad, loader.depth);
-    @unroll for (var line = 0u; line < 4u; line++) {
-        let halves = to_half(lines[line]);
+fn stage_block(side: u32, loader: Loader, block: Block) {
+    @unroll for (var n = 0u; n < 4u; n++) {
+        let halves = to_half(masked(block)[n]);
+        let first = staged(side, loader.outer + n * outer_step(side), loader.depth);
         @unroll for (var lane = 0u; lane < 4u; lane++) {
-            stage[corner + line * select(B_PITCH, A_PITCH, side == LEFT) + lane] = halves[lane];
+            stage[first + lane] = halves[lane];
         }
     }
+}
+
+// A thread has A_LOADS loaders of A, and then those of B.
+fn side_of(n: u32) -> u32 {
+    return select(RIGHT, LEFT, n < A_LOADS);
+}
+
+fn loaders_of(n: u32) -> u32 {
+    return select(B_LOADERS, A_LOADERS, n < A_LOADS);
 }
 
 // `coopLoadT` takes rows that are contiguous, and `coopLoad` columns.
@@ -96,27 +101,25 @@ fn main(at: Invocation, @builtin(subgroup_id) team: u32) {
     }
     let tile = tile_of(group_index(at));
     var loaders: array<Loader, LOADS>;
-    var blocks: array<mat4x4f, LOADS>;
+    var blocks: array<Block, LOADS>;
     @unroll for (var n = 0u; n < LOADS; n++) {
-        loaders[n] = loader_of(tile, n * THREADS + at.thread);
-        if tile.first_depth < tile.end_depth {
-            blocks[n] = load(loaders[n], tile.first_depth);
+        loaders[n] = loader_of(side_of(n), tile, (n * THREADS + at.thread) % loaders_of(n));
+        if tile.first_depth < tile.end_depth && at.thread < loaders_of(n) {
+            blocks[n] = load(side_of(n), loaders[n], tile.first_depth);
         }
     }
 
     var sums: array<array<Sum, TEAM_COLUMNS>, TEAM_ROWS>;
     for (var depth = tile.first_depth; depth < tile.end_depth; depth += DEPTH_STEP) {
         @unroll for (var n = 0u; n < LOADS; n++) {
-            if loaders[n].number < A_LOADERS {
-                stage_block(LEFT, loaders[n], blocks[n]);
-            } else if loaders[n].number < LOADERS {
-                stage_block(RIGHT, loaders[n], blocks[n]);
+            if at.thread < loaders_of(n) {
+                stage_block(side_of(n), loaders[n], blocks[n]);
             }
         }
         workgroupBarrier();
-        if depth + DEPTH_STEP < tile.end_depth {
-            @unroll for (var n = 0u; n < LOADS; n++) {
-                blocks[n] = load(loaders[n], depth + DEPTH_STEP);
+        @unroll for (var n = 0u; n < LOADS; n++) {
+            if depth + DEPTH_STEP < tile.end_depth && at.thread < loaders_of(n) {
+                blocks[n] = load(side_of(n), loaders[n], depth + DEPTH_STEP);
             }
         }
 

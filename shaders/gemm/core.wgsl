@@ -77,52 +77,31 @@ fn depth_place(side: u32, depth: u32) -> Place {
     return only_if(inside, b_depth(depth));
 }
 
-fn fetch(side: u32, outer: Place, inner: Place) -> vec4f {
-    let quad = u32(outer.quad + inner.quad);
-    let at = vec2u(outer.at + inner.at);
-    var values = vec4f();
-    if side == LEFT {
-        if all(at < A_EXTENT) {
-            values = a[quad - A_BASE];
-        }
-    } else if all(at < B_EXTENT) {
-        values = b[quad - B_BASE];
-    }
-    return values;
-}
-
-// The places of four neighbouring rows of A or columns of B.
-alias Strip = array<Place, 4>;
-
-fn strip_at(side: u32, first: u32) -> Strip {
-    return Strip(
-        outer_place(side, first),
-        outer_place(side, first + 1u),
-        outer_place(side, first + 2u),
-        outer_place(side, first + 3u),
-    );
-}
-
 fn along_depth(side: u32) -> bool {
     return select(B_ALONG_DEPTH, A_ALONG_DEPTH, side == LEFT);
 }
 
-// A strip's values at four depths, as [depth][outer].
-fn load_block(side: u32, strip: Strip, depth: u32) -> mat4x4f {
-    if along_depth(side) {
-        let inner = depth_place(side, depth);
-        return transpose(mat4x4f(
-            fetch(side, strip[0], inner),
-            fetch(side, strip[1], inner),
-            fetch(side, strip[2], inner),
-            fetch(side, strip[3], inner),
-        ));
-    }
-    return mat4x4f(
-        fetch(side, strip[0], depth_place(side, depth)),
-        fetch(side, strip[0], depth_place(side, depth + 1u)),
-        fetch(side, strip[0], depth_place(side, depth + 2u)),
-        fetch(side, strip[0], depth_place(side, depth + 3u)),
+// A quad's index in `a` or `b`, and whether there is one.
+struct Address {
+    index: u32,
+    inside: bool,
+}
+
+fn address(side: u32, outer: Place, inner: Place) -> Address {
+    let index = u32(outer.quad + inner.quad) - select(B_BASE, A_BASE, side == LEFT);
+    let at = vec2u(outer.at + inner.at);
+    return Address(index, all(at < select(B_EXTENT, A_EXTENT, side == LEFT)));
+}
+
+// The places of four rows of A or columns of B.
+alias Strip = array<Place, 4>;
+
+fn strip_at(side: u32, first: u32, step: u32) -> Strip {
+    return Strip(
+        outer_place(side, first),
+        outer_place(side, first + step),
+        outer_place(side, first + 2u * step),
+        outer_place(side, first + 3u * step),
     );
 }
 

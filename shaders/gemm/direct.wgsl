@@ -2,6 +2,35 @@
 // That suits a thin product, whose threads have little to share, and a software adapter, where
 // workgroup memory is no faster than any other and barriers are slow.
 
+fn fetch(side: u32, outer: Place, inner: Place) -> vec4f {
+    let at = address(side, outer, inner);
+    var values = vec4f();
+    if at.inside {
+        if side == LEFT {
+            values = a[at.index];
+        } else {
+            values = b[at.index];
+        }
+    }
+    return values;
+}
+
+// A strip's values at four depths, as [depth][outer].
+fn load_block(side: u32, strip: Strip, depth: u32) -> mat4x4f {
+    var block: mat4x4f;
+    if along_depth(side) {
+        let inner = depth_place(side, depth);
+        @unroll for (var n = 0u; n < 4u; n++) {
+            block[n] = fetch(side, strip[n], inner);
+        }
+        return transpose(block);
+    }
+    @unroll for (var n = 0u; n < 4u; n++) {
+        block[n] = fetch(side, strip[0], depth_place(side, depth + n));
+    }
+    return block;
+}
+
 @compute @workgroup_size(THREADS)
 fn main(at: Invocation) {
     if group_index(at) >= GROUPS {
@@ -10,11 +39,11 @@ fn main(at: Invocation) {
     let tile = tile_of(group_index(at));
     var a_strips: array<Strip, THREAD_ROWS>;
     @unroll for (var i = 0u; i < THREAD_ROWS; i++) {
-        a_strips[i] = strip_at(LEFT, tile.row + 4u * row_quad(at.thread, i));
+        a_strips[i] = strip_at(LEFT, tile.row + 4u * row_quad(at.thread, i), 1u);
     }
     var b_strips: array<Strip, THREAD_COLUMNS>;
     @unroll for (var j = 0u; j < THREAD_COLUMNS; j++) {
-        b_strips[j] = strip_at(RIGHT, tile.column + 4u * column_quad(at.thread, j));
+        b_strips[j] = strip_at(RIGHT, tile.column + 4u * column_quad(at.thread, j), 1u);
     }
 
     var sums = Sums();

@@ -1,40 +1,65 @@
 // Divides among a workgroup's threads the loading of DEPTH_STEP depths of its tile, for staged.wgsl
-// and cooperative.wgsl. A loader moves one 4x4 block: the first loaders of A, and the next of B.
+// and cooperative.wgsl. A loader moves four quads that start at one depth, so that it works out one
+// depth's place a turn: those of four neighbouring rows if a quad lies along the depth, and
+// otherwise one from each quarter of the tile.
 
 const DEPTH_QUADS = DEPTH_STEP / 4u;
 const A_LOADERS = DEPTH_QUADS * TILE_ROWS;
-const LOADERS = DEPTH_QUADS * (TILE_ROWS + TILE_COLUMNS);
+const B_LOADERS = DEPTH_QUADS * TILE_COLUMNS;
 
 struct Loader {
-    number: u32,
-    // The block's place in the tile.
-    quad: u32,
+    // Where in the tile its first quad starts. The others are `outer_step` apart.
+    outer: u32,
     depth: u32,
     strip: Strip,
 }
 
+fn tile_quads(side: u32) -> u32 {
+    return select(TILE_COLUMNS, TILE_ROWS, side == LEFT);
+}
+
+fn outer_step(side: u32) -> u32 {
+    return select(tile_quads(side), 1u, along_depth(side));
+}
+
 // Neighbours read neighbouring memory.
-fn loader_on(side: u32, number: u32, first: u32, quads: u32) -> Loader {
-    let block = number - side * A_LOADERS;
-    let quad = select(block % quads, block / DEPTH_QUADS, along_depth(side));
-    let depth = 4u * select(block / quads, block % DEPTH_QUADS, along_depth(side));
-    return Loader(number, quad, depth, strip_at(side, first + 4u * quad));
+fn loader_of(side: u32, tile: Tile, number: u32) -> Loader {
+    let quarter = tile_quads(side) / 4u;
+    let outer = 4u * select(number % quarter, number / DEPTH_QUADS, along_depth(side));
+    let depth = select(number / quarter, number % DEPTH_QUADS * 4u, along_depth(side));
+    let first = select(tile.column, tile.row, side == LEFT) + outer;
+    return Loader(outer, depth, strip_at(side, first, outer_step(side)));
 }
 
-fn loader_of(tile: Tile, number: u32) -> Loader {
-    if number < A_LOADERS {
-        return loader_on(LEFT, number, tile.row, TILE_ROWS);
+// Four quads as they were loaded, and which of them count. Nothing waits for them until `masked`.
+struct Block {
+    quads: mat4x4f,
+    inside: vec4<bool>,
+}
+
+// A loader's quads of the turn that starts at `depth`. One outside the frame is read from the start
+// of the tensor, which is cheaper than a branch.
+fn load(side: u32, loader: Loader, depth: u32) -> Block {
+    let inner = depth_place(side, depth + loader.depth);
+    var block: Block;
+    var index: vec4u;
+    @unroll for (var n = 0u; n < 4u; n++) {
+        let at = address(side, loader.strip[n], inner);
+        block.inside[n] = at.inside;
+        index[n] = select(0u, at.index, at.inside);
     }
-    return loader_on(RIGHT, number, tile.column, TILE_COLUMNS);
-}
-
-// A loader's block of the step that starts at `depth`, as [depth][outer].
-fn load(loader: Loader, depth: u32) -> mat4x4f {
-    var block = mat4x4f();
-    if loader.number < A_LOADERS {
-        block = load_block(LEFT, loader.strip, depth + loader.depth);
-    } else if loader.number < LOADERS {
-        block = load_block(RIGHT, loader.strip, depth + loader.depth);
+    if side == LEFT {
+        block.quads = mat4x4f(a[index.x], a[index.y], a[index.z], a[index.w]);
+    } else {
+        block.quads = mat4x4f(b[index.x], b[index.y], b[index.z], b[index.w]);
     }
     return block;
+}
+
+fn masked(block: Block) -> mat4x4f {
+    var quads: mat4x4f;
+    @unroll for (var n = 0u; n < 4u; n++) {
+        quads[n] = select(vec4f(), block.quads[n], block.inside[n]);
+    }
+    return quads;
 }

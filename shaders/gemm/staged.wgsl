@@ -8,16 +8,41 @@
 // threads that takes a share of each turn's depths, and their sums are added at the end.
 
 const TEAM = ROW_THREADS * COLUMN_THREADS;
-const_assert THREADS == TEAMS * TEAM && LOADERS <= THREADS;
+const_assert THREADS == TEAMS * TEAM && A_LOADERS + B_LOADERS <= THREADS;
 
 // A as [depth][quad], and then B. At the end, a block from each thread, as [row][thread].
 var<workgroup> stage: array<vec4f, 4u * THREADS>;
 
 // Quads are shuffled within a depth, so that neighbouring loaders write to different banks.
 fn staged(side: u32, depth: u32, quad: u32) -> u32 {
-    let shuffle = select(0u, depth / 4u * max(8u / DEPTH_QUADS, 1u) % 8u, along_depth(side));
-    let row = side * 4u * A_LOADERS + depth * select(TILE_COLUMNS, TILE_ROWS, side == LEFT);
-    return row + quad / 8u * 8u + ((quad % 8u) ^ shuffle);
+    let by_quad = depth / 4u * max(8u / DEPTH_QUADS, 1u);
+    let shuffle = select(depth * (tile_quads(side) / 4u), by_quad, along_depth(side)) % 8u;
+    return side * 4u * A_LOADERS + depth * tile_quads(side) + (quad ^ shuffle);
+}
+
+// Which of a team's first depths has the same shuffle as its depth `k`.
+fn shuffled_like(side: u32, k: u32) -> u32 {
+    return select(k % max(32u / tile_quads(side), 1u), k / 4u * 4u, along_depth(side));
+}
+
+// Where a loader's four quads go, once those that lie along the depth are transposed.
+fn slots_of(side: u32, loader: Loader) -> vec4u {
+    var slots: vec4u;
+    @unroll for (var n = 0u; n < 4u; n++) {
+        let across = staged(side, loader.depth, (loader.outer + n * outer_step(side)) / 4u);
+        slots[n] = select(across, staged(side, loader.depth + n, loader.outer / 4u), along_depth(side));
+    }
+    return slots;
+}
+
+fn stage_block(side: u32, slots: vec4u, block: Block) {
+    var quads = masked(block);
+    if along_depth(side) {
+        quads = transpose(quads);
+    }
+    @unroll for (var n = 0u; n < 4u; n++) {
+        stage[slots[n]] = quads[n];
+    }
 }
 
 // Adds the teams' blocks (i, j) in order. Each team writes some of the rows.
@@ -48,34 +73,38 @@ fn main(at: Invocation) {
         return;
     }
     let tile = tile_of(group_index(at));
-    let loader = loader_of(tile, at.thread);
-    let loads_a = loader.number < A_LOADERS;
-    let slot = staged(select(RIGHT, LEFT, loads_a), loader.depth, loader.quad);
-    let pitch = select(TILE_COLUMNS, TILE_ROWS, loads_a);
+    // The first threads load A, and the last B. What any between them load is dropped.
+    let side = select(RIGHT, LEFT, at.thread < A_LOADERS);
+    let loads = A_LOADERS + B_LOADERS == THREADS || side == LEFT || at.thread >= THREADS - B_LOADERS;
+    let loader = loader_of(side, tile, at.thread % (DEPTH_QUADS * tile_quads(side)));
+    let slots = slots_of(side, loader);
     let member = at.thread % TEAM;
     let team_depth = at.thread / TEAM % TEAMS * TEAM_DEPTH;
+    // Only those that `shuffled_like` picks are used, and so take registers.
+    var reads: array<vec2u, TEAM_DEPTH>;
+    @unroll for (var k = 0u; k < TEAM_DEPTH; k++) {
+        reads[k].x = staged(LEFT, team_depth + k, row_quad(member, 0u));
+        reads[k].y = staged(RIGHT, team_depth + k, column_quad(member, 0u));
+    }
 
     var sums = Sums();
-    var block = mat4x4f();
+    var block = Block();
     if tile.first_depth < tile.end_depth {
-        block = load(loader, tile.first_depth);
+        block = load(side, loader, tile.first_depth);
     }
     for (var depth = tile.first_depth; depth < tile.end_depth; depth += DEPTH_STEP) {
-        if LOADERS == THREADS || loader.number < LOADERS {
-            @unroll for (var k = 0u; k < 4u; k++) {
-                stage[slot + k * pitch] = block[k];
-            }
+        if loads {
+            stage_block(side, slots, block);
         }
         workgroupBarrier();
-        if depth + DEPTH_STEP < tile.end_depth {
-            block = load(loader, depth + DEPTH_STEP);
-        }
+        // The last turn loads its own depths again, which is cheaper than a branch.
+        let next = depth + DEPTH_STEP;
+        block = load(side, loader, select(depth, next, next < tile.end_depth));
 
         @unroll for (var k = 0u; k < TEAM_DEPTH; k++) {
-            // Offsets from the first of four depths, and from a first quad, are constants.
-            let first = team_depth + k / 4u * 4u;
-            let a_quads = staged(LEFT, first, row_quad(member, 0u)) + k % 4u * TILE_ROWS;
-            let b_quads = staged(RIGHT, first, column_quad(member, 0u)) + k % 4u * TILE_COLUMNS;
+            let like = vec2u(shuffled_like(LEFT, k), shuffled_like(RIGHT, k));
+            let a_quads = reads[like.x].x + (k - like.x) * TILE_ROWS;
+            let b_quads = reads[like.y].y + (k - like.y) * TILE_COLUMNS;
             var columns: array<vec4f, THREAD_COLUMNS>;
             @unroll for (var j = 0u; j < THREAD_COLUMNS; j++) {
                 columns[j] = stage[b_quads + j * COLUMN_THREADS];

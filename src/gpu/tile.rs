@@ -37,8 +37,9 @@ impl Tile {
     /// Every `f32` tile.
     ///
     /// A software adapter runs eight threads as the lanes of one vector, and loads lane by lane.
-    /// So its threads keep as many sums as compile in a second, and share their columns.
-    pub const ALL: [Self; 13] = [
+    /// So its threads keep as many sums as compile in a second, and share their columns. Twice as
+    /// many run a fifth faster, and take ten times as long to compile.
+    pub const ALL: [Self; 12] = [
         Self::staged([16, 16], [2, 2], 16, 1.0),
         Self::staged([16, 8], [2, 2], 16, 1.1),
         Self::staged([8, 8], [2, 2], 32, 1.15),
@@ -47,7 +48,6 @@ impl Tile {
         Self::staged([8, 8], [1, 1], 64, 2.0),
         Self::direct(Class::Hardware, [64, 1], [1, 1], 4.0),
         Self::direct(Class::Hardware, [1, 64], [1, 1], 4.0),
-        Self::direct(Class::Software, [8, 1], [4, 8], 0.75),
         Self::direct(Class::Software, [8, 1], [4, 4], 1.0),
         Self::direct(Class::Software, [8, 1], [2, 4], 1.5),
         Self::direct(Class::Software, [8, 1], [4, 1], 2.4),
@@ -64,9 +64,8 @@ impl Tile {
 
     /// The tiles for an adapter's cooperative matrices.
     pub fn cooperative(class: Class, matrices: Matrices) -> [Self; 4] {
-        let core = Core::Cooperative(matrices);
-        let tile =
-            |workers, blocks, cost| Self { class, core, workers, blocks, depth_step: 32, cost };
+        let (core, depth_step) = (Core::Cooperative(matrices), 2 * matrices.side);
+        let tile = |workers, blocks, cost| Self { class, core, workers, blocks, depth_step, cost };
         [
             tile([2, 4], [4, 2], 0.25),
             tile([2, 2], [2, 2], 0.4),

@@ -71,7 +71,7 @@ fn with_core(kernel: Kernel, tile: Tile) -> Kernel {
                 .constant("TEAM_DEPTH", depth_step / teams)
         }
         Core::Cooperative(matrices) => {
-            let loaders = tile.size().iter().sum::<usize>() * depth_step / 16;
+            let loads = tile.size().map(|side| (side * depth_step / 16).div_ceil(tile.threads()));
             kernel
                 .file(wgsl!("gemm/loaders"))
                 .file(wgsl!("gemm/cooperative"))
@@ -85,7 +85,8 @@ fn with_core(kernel: Kernel, tile: Tile) -> Kernel {
                 .constant("COLUMN_TEAMS", workers[1])
                 .constant("TEAM_ROWS", blocks[0])
                 .constant("TEAM_COLUMNS", blocks[1])
-                .constant("LOADS", loaders.div_ceil(tile.threads()))
+                .constant("A_LOADS", loads[0])
+                .constant("LOADS", loads[0] + loads[1])
         }
     }
 }
