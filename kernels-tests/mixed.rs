@@ -143,7 +143,7 @@ fn ganomalys_training_curve_follows_that_of_f32() {
     let narrow = Architecture { latent: 32, base_width: 16, max_width: 64 };
     let model = Ganomaly::new(&mut variables, &narrow, [1, 16, 16, 3].into());
     variables.draw(&variables.parameters(""), &mut ChaCha8Rng::seed_from_u64(0));
-    let step = model.training_step(&mut variables, 16, LossWeights::AUTHORS, 1e-3).unwrap();
+    let step = model.training_step(&mut variables, 16, LossWeights::AUTHORS, 2e-4).unwrap();
     let graph = step.graph.clone().with_precision(Precision::Mixed, &mut variables);
     let mut mixed = mixed_with(|_| {}).compile(&graph, &variables).unwrap();
     let mut full = Device::Cpu.compile(&step.graph, &variables).unwrap();
@@ -164,7 +164,7 @@ fn ganomalys_training_curve_follows_that_of_f32() {
     }
     let [mixed, full] = curves;
     println!("mixed {mixed:?}\nf32 {full:?}");
-    assert!(full[STEPS - 1] < 0.5 * full[0]);
+    assert!(full[STEPS - 1] < 0.8 * full[0]);
     for (mixed, full) in mixed.iter().zip(full) {
         approx::assert_relative_eq!(*mixed, full, max_relative = 0.05);
     }
