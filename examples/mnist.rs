@@ -1,79 +1,113 @@
-//! GANomaly on MNIST, with one digit left out of training and so novel.
+//! Figure 8 of the GANomaly driving paper: each class of MNIST or CIFAR-10 is novel in turn.
 //!
 //! ```text
-//! cargo run --release --example mnist -- FOLDER --digit 2 --epochs 1 --device gpu
+//! cargo run --release --example mnist -- FOLDER                              # in full
+//! cargo run --release --example mnist -- FOLDER --frames 9600 --epochs 1     # briefly
 //! ```
 //!
-//! FOLDER holds the four gzipped IDX files. Nothing is chosen on the test set.
+//! Nothing is chosen on the test set. `benches/peers/mnist_peer.py` does the same in PyTorch.
+
+mod common;
 
 use std::path::{Path, PathBuf};
 
 use clap::Parser;
+use common::{Run, auroc_cell, exit_code, print_heading, show_losses};
 use image::DynamicImage;
-use oddroad::data::{Format, Size, read_idx_images, read_idx_labels};
-use oddroad::{Device, Event, Figures, Method, Result, ScorerName, Settings, Training};
+use oddroad::data::{Format, Size, read_cifar10, read_idx_images, read_idx_labels};
+use oddroad::graph::Precision;
+use oddroad::report::{Chart, Marks};
+use oddroad::stats::auroc;
+use oddroad::{Method, Result, ScorerName, Settings, Training};
+
+const SCORERS: [ScorerName; 2] = [ScorerName::Latent, ScorerName::SameEncoder];
 
 #[derive(Parser)]
 struct Options {
-    /// The folder with MNIST's four .gz files
+    /// The folder with MNIST's four IDX files, or with CIFAR-10's six .bin files
     folder: PathBuf,
-    /// The novel digit
-    #[arg(long, default_value_t = 2, value_parser = clap::value_parser!(u8).range(..10))]
-    digit: u8,
-    #[arg(long, default_value_t = 1)]
+    /// The classes to make novel
+    #[arg(long, value_delimiter = ',', default_value = "0,1,2,3,4,5,6,7,8,9")]
+    novel: Vec<u8>,
+    /// Train on only the first so many known images
+    #[arg(long)]
+    frames: Option<usize>,
+    #[arg(long, default_value_t = 15)]
     epochs: usize,
-    #[arg(long, default_value_t = 0)]
-    seed: u64,
-    /// auto, gpu, cpu, or a number or name from `oddroad devices`
-    #[arg(long, default_value = "auto")]
-    device: String,
+    #[arg(long, default_value_t)]
+    precision: Precision,
+    #[command(flatten)]
+    run: Run,
 }
 
-/// The known and the novel images of the set `train` or `t10k`.
-fn load(folder: &Path, set: &str, novel_digit: u8) -> Result<[Vec<DynamicImage>; 2]> {
-    let images = read_idx_images(&folder.join(format!("{set}-images-idx3-ubyte.gz")))?;
-    let labels = read_idx_labels(&folder.join(format!("{set}-labels-idx1-ubyte.gz")))?;
-    let mut parts = [Vec::new(), Vec::new()];
-    for (image, label) in images.into_iter().zip(labels) {
-        parts[usize::from(label == novel_digit)].push(image);
+type Labelled = Vec<(u8, DynamicImage)>;
+
+/// The training set and the test set.
+fn load(folder: &Path) -> Result<[Labelled; 2]> {
+    if folder.join("test_batch.bin").exists() {
+        let batch = |number| read_cifar10(&folder.join(format!("data_batch_{number}.bin")));
+        let training = (1..=5).map(batch).collect::<Result<Vec<_>>>()?.concat();
+        return Ok([training, read_cifar10(&folder.join("test_batch.bin"))?]);
     }
-    Ok(parts)
-}
-
-fn run(Options { folder, digit, epochs, seed, device }: Options) -> Result<()> {
-    let device = Device::open(&device)?;
-    let [known, _] = load(&folder, "train", digit)?;
-    let [normal, novel] = load(&folder, "t10k", digit)?;
-    eprintln!("device: {device}");
-
-    let format = Format { size: Size::new(32, 32), grey: true };
-    let settings = Settings { format, epochs, seed, ..Settings::new(Method::Ganomaly) };
-    let show_losses = |event| {
-        if let Event::Step(progress) = event
-            && progress.step.is_multiple_of(50)
-        {
-            eprintln!("step {}/{}: {:.3?}", progress.step, progress.steps, progress.losses);
-        }
-        Ok(())
+    let file = |name: String| match folder.join(&name) {
+        unpacked if unpacked.is_file() => unpacked,
+        _ => folder.join(name + ".gz"),
     };
-    // MNIST's images are independent, so any thousand of them will do for calibration.
-    let (fitted, held_out) = known.split_at(known.len() - (known.len() / 5).min(1000));
-    let training = Training::new(&device, &settings).calibrate_on(&held_out);
-    let mut detector = training.observe(show_losses).run(&fitted)?;
+    let set = |set| -> Result<Labelled> {
+        let labels = read_idx_labels(&file(format!("{set}-labels-idx1-ubyte")))?;
+        Ok(labels
+            .into_iter()
+            .zip(read_idx_images(&file(format!("{set}-images-idx3-ubyte")))?)
+            .collect())
+    };
+    Ok([set("train")?, set("t10k")?])
+}
 
-    println!("digit {digit} novel, {epochs} epochs, seed {seed}");
-    for scorer in [ScorerName::Latent, ScorerName::SameEncoder] {
-        detector.set_scorer(scorer)?;
-        let Figures { auroc, auroc_interval: [low, high], false_alarm_rate, .. } =
-            Figures::new(&detector.score(&device, &normal)?, &detector.score(&device, &novel)?)?;
-        println!(
-            "{scorer}: AUROC {auroc:.3} ({low:.3} to {high:.3}), false alarms {false_alarm_rate:.3}"
-        );
+fn images(set: &Labelled, wanted: impl Fn(u8) -> bool) -> Vec<DynamicImage> {
+    set.iter().filter(|(class, _)| wanted(*class)).map(|(_, image)| image.clone()).collect()
+}
+
+fn reproduce(Options { folder, novel, frames, epochs, precision, run }: Options) -> Result<()> {
+    let (device, [training, test]) = (run.device()?, load(&folder)?);
+    let format = Format { size: Size::new(32, 32), grey: !training[0].1.color().has_color() };
+    let settings =
+        Settings { format, epochs, precision, seed: run.seed, ..Settings::new(Method::Ganomaly) };
+
+    print_heading("AUROC", &["Novel class", "`latent`", "`same-encoder`"]);
+    let mut curves = [vec![], vec![]];
+    for class in novel {
+        // The images are independent, so any thousand of them will do for calibration.
+        let known = images(&training, |it| it != class);
+        let (fitted, held_out) = known.split_at(known.len() - (known.len() / 5).min(1000));
+        let fitted = &fitted[..frames.unwrap_or(usize::MAX).min(fitted.len())];
+        let training = Training::new(&device, &settings).calibrate_on(&held_out);
+        let mut detector = training.observe(show_losses).run(&fitted)?;
+
+        let sets = [images(&test, |it| it != class), images(&test, |it| it == class)];
+        let mut row = format!("| {class} |");
+        for (scorer, curve) in SCORERS.into_iter().zip(&mut curves) {
+            detector.set_scorer(scorer)?;
+            let scores = |set| {
+                Result::<_>::Ok(Vec::from_iter(
+                    detector.score(&device, set)?.iter().map(|it| it.score),
+                ))
+            };
+            let (normal, novel) = (scores(&sets[0])?, scores(&sets[1])?);
+            curve.push((f64::from(class), auroc(&normal, &novel)));
+            row += &format!(" {} |", auroc_cell(&normal, &novel));
+        }
+        println!("{row}");
     }
-    Ok(())
+
+    let mut chart = Chart::new("GANomaly with one class novel", ["novel class", "AUROC"]);
+    let chance: Vec<_> = curves[0].iter().map(|&(class, _)| (class, 0.5)).collect();
+    for (scorer, curve) in SCORERS.into_iter().zip(curves) {
+        chart.add(scorer.to_string(), Marks::Line, curve);
+    }
+    chart.add("chance", Marks::Line, chance);
+    run.save("auroc-by-class.svg", &chart)
 }
 
 fn main() -> std::process::ExitCode {
-    let failed = run(Options::parse()).inspect_err(|error| eprintln!("error: {error}")).is_err();
-    u8::from(failed).into()
+    exit_code(reproduce(Options::parse()))
 }

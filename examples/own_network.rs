@@ -12,7 +12,7 @@ use oddroad::data::{Format, Size};
 use oddroad::demo::{Condition, draw_scene};
 use oddroad::graph::{Activation, AdamSettings, Feed, Filter, Shape, Tensor, Trace, Variables};
 use oddroad::nn::{Adam, Conv, ConvSettings, ConvTranspose, l1};
-use oddroad::pipeline::{Extractor, Pipeline, Scorer, Signals};
+use oddroad::pipeline::{Extractor, Extras, Pipeline, Scorer, Signals};
 use oddroad::{Device, Result};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
@@ -129,7 +129,8 @@ fn main() -> Result<()> {
     let calibration =
         pipeline.calibrate(&device, &scorer, &scenes(Condition::Clear, 200, random))?;
 
-    let mut scoring = pipeline.scoring(&device, &scorer, &calibration, 0.05, 50)?;
+    let mut scoring =
+        pipeline.scoring(&device, &scorer, &calibration, 0.05, 50, Extras::default())?;
     for condition in [Condition::Clear].into_iter().chain(Condition::NOVEL) {
         let scores = scoring.score_all(&scenes(condition, 100, random))?;
         let flagged = scores.iter().filter(|score| score.novel).count();

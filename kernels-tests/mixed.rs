@@ -140,7 +140,8 @@ fn an_overflow_skips_the_step_and_halves_the_scale_until_it_fits() {
 fn ganomalys_training_curve_follows_that_of_f32() {
     const STEPS: usize = 40;
     let mut variables = Variables::new();
-    let narrow = Architecture { latent: 32, base_width: 16, max_width: 64 };
+    let narrow =
+        Architecture { latent: 32, base_width: 16, max_width: 64, ..Architecture::AUTHORS };
     let model = Ganomaly::new(&mut variables, &narrow, [1, 16, 16, 3].into());
     variables.draw(&variables.parameters(""), &mut ChaCha8Rng::seed_from_u64(0));
     let step = model.training_step(&mut variables, 16, LossWeights::AUTHORS, 2e-4).unwrap();

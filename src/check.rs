@@ -48,7 +48,8 @@ pub fn networks() -> [Settings; 5] {
         neighbours: 3,
         ..Settings::new(method)
     };
-    let narrow = Architecture { latent: 13, base_width: 10, max_width: 30 };
+    let narrow =
+        Architecture { latent: 13, base_width: 10, max_width: 30, ..Architecture::AUTHORS };
     [
         on(Method::Convae, [64, 36], false, 8),
         Settings { network: convae::Network::Hasan, ..on(Method::Convae, [24, 17], false, 5) },

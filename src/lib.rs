@@ -36,14 +36,16 @@ pub mod graph;
 pub mod models;
 pub mod nn;
 pub mod pipeline;
+pub mod report;
+pub mod split;
 pub mod stats;
 mod timing;
 
 pub use detector::{
     Detector, Evaluation, Event, FORMAT_VERSION, Figures, Method, Progress, Provenance, ScorerName,
-    Settings, Summary, Training,
+    Settings, Summary, Training, Weights,
 };
 pub use device::{Device, Program};
 pub use error::{Error, Result};
-pub use pipeline::{Score, Scoring};
+pub use pipeline::{Extras, Finding, Score, Scoring};
 pub use timing::Timing;

@@ -46,12 +46,12 @@ impl Eval {
 
         let bar = console.bar(normal.count() + novel.count());
         let (mut normal_scores, mut novel_scores) = (Vec::new(), Vec::new());
-        each_score(console, &bar, &mut scoring, &normal, |_, score| {
-            normal_scores.push(score);
+        each_score(console, &bar, &mut scoring, &normal, |_, found| {
+            normal_scores.push(found.score);
             Ok(())
         })?;
-        each_score(console, &bar, &mut scoring, &novel, |index, score| {
-            novel_scores.push((novel.class(index), score));
+        each_score(console, &bar, &mut scoring, &novel, |index, found| {
+            novel_scores.push((novel.class(index), found.score));
             Ok(())
         })?;
         drop(bar);

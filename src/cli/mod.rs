@@ -11,6 +11,7 @@ mod options;
 mod progress;
 mod score;
 mod settings;
+mod split;
 mod train;
 
 use std::io::ErrorKind;
@@ -37,6 +38,7 @@ enum Command {
     Train(Box<train::Train>),
     Score(score::Score),
     Eval(eval::Eval),
+    Split(split::Split),
     Info(info::Info),
     Devices(devices::Devices),
     Check(check::Check),
@@ -50,6 +52,7 @@ pub fn main() -> ExitCode {
         Command::Train(command) => command.run(&console),
         Command::Score(command) => command.run(&console),
         Command::Eval(command) => command.run(&console),
+        Command::Split(command) => command.run(&console),
         Command::Info(command) => command.run(&console),
         Command::Devices(command) => command.run(&console),
         Command::Check(command) => command.run(&console),

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum};
 use indicatif::ProgressBar;
-use oddroad::data::{Frames, ImageFiles, Output};
-use oddroad::{Detector, Error, Result, Scoring};
+use oddroad::data::{Frames, ImageFiles, NpyRows, Output};
+use oddroad::{Detector, Error, Extras, Finding, Result, Scoring};
 use serde::Serialize;
 
 use super::Console;
@@ -30,6 +30,9 @@ pub struct Score {
     /// How to write the rows [default: jsonl if FILE ends in .jsonl, or else csv]
     #[arg(long)]
     format: Option<RowFormat>,
+    /// Also write the network's features for NumPy, with a row for each row of scores
+    #[arg(long, value_name = "FILE.npy")]
+    features: Option<PathBuf>,
     #[command(flatten)]
     device: DeviceOption,
 }
@@ -54,16 +57,17 @@ impl Score {
         let detector = self.model.load()?;
         let frames = ImageFiles::find(&self.data)?;
         let out = self.out.as_deref().filter(|&out| out != Path::new("-"));
-        if let Some(out) = out {
-            Output::check(out, self.data.iter().chain(frames.paths()).chain([&self.model.model]))?;
-            if out.is_file() && Detector::load(out).is_ok() {
-                let problem = format!("{} is a model, which the rows would replace", out.display());
-                return Err(Error::invalid(problem, "give --out a name of its own"));
-            }
-        }
+        let outputs: Vec<_> = out.into_iter().chain(self.features.as_deref()).collect();
+        check_outputs(
+            &outputs,
+            &[&self.data, frames.paths(), std::slice::from_ref(&self.model.model)].concat(),
+        )?;
         let device = self.device.open(console)?;
-        let mut scoring = detector.scoring(&device, detector.batch_for(frames.count()))?;
+        let extras = Extras { features: self.features.is_some() };
+        let mut scoring =
+            detector.scoring_with(&device, detector.batch_for(frames.count()), extras)?;
 
+        let mut features = self.features.as_deref().map(NpyRows::create).transpose()?;
         let mut file = out.map(Output::create).transpose()?;
         // Rows on a terminal show the progress themselves.
         let rows_show = file.is_none() && io::stdout().is_terminal();
@@ -78,15 +82,38 @@ impl Score {
 
         sink.write_all(format.header()).map_err(&failed)?;
         let (mut scored, mut novel) = (0, 0);
-        each_score(console, &bar, &mut scoring, &frames, |index, score| {
+        each_score(console, &bar, &mut scoring, &frames, |index, found| {
+            let score = found.score;
             (scored, novel) = (scored + 1, novel + usize::from(score.novel));
+            features.iter_mut().zip(found.features).try_for_each(|(file, row)| file.push(row))?;
             sink.write_all(&format.row(&frames.paths()[index], score)).map_err(&failed)
         })?;
         drop(bar);
         file.filter(|_| scored > 0).map_or(Ok(()), Output::commit)?;
+        features.filter(|_| scored > 0).map_or(Ok(()), NpyRows::commit)?;
         console.note(format_args!("{novel} of {scored} frames are novel"));
         Ok(())
     }
+}
+
+/// Fails now, before any long work, if an output would replace an input, a model or another output.
+pub fn check_outputs(outputs: &[&Path], inputs: &[PathBuf]) -> Result<()> {
+    for (index, &output) in outputs.iter().enumerate() {
+        Output::check(output, inputs)?;
+        let place = |path: &Path| path.canonicalize().or_else(|_| std::path::absolute(path)).ok();
+        let problem = if outputs[..index].iter().any(|other| place(other) == place(output)) {
+            "is given for two outputs"
+        } else if output.is_file() && Detector::load(output).is_ok() {
+            "is a model, which the output would replace"
+        } else {
+            continue;
+        };
+        return Err(Error::invalid(
+            format!("{} {problem}", output.display()),
+            "give each output a name of its own",
+        ));
+    }
+    Ok(())
 }
 
 /// Passes on the score of each readable frame, and names the others.
@@ -95,7 +122,7 @@ pub fn each_score(
     bar: &ProgressBar,
     scoring: &mut Scoring,
     frames: &ImageFiles,
-    mut each: impl FnMut(usize, oddroad::Score) -> Result<()>,
+    mut each: impl FnMut(usize, Finding) -> Result<()>,
 ) -> Result<()> {
     scoring.stream(frames, |index, score| {
         bar.inc(1);

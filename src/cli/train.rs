@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use oddroad::data::{ImageFiles, Output};
-use oddroad::{Detector, Result, Training};
+use oddroad::{Result, Training, Weights};
 
 use super::options::DeviceOption;
 use super::settings::SettingsOptions;
@@ -26,7 +26,7 @@ pub struct Train {
     /// Known frames to calibrate on, in place of a fifth of DATA. May be repeated
     #[arg(long, value_name = "DATA")]
     calibrate: Vec<PathBuf>,
-    /// Start from this model's network and settings. With --epochs 0, only refit the later stages
+    /// Start from this model's network and settings, or from a converted GANomaly generator. With --epochs 0, only refit the later stages
     #[arg(long, value_name = "FILE")]
     weights: Option<PathBuf>,
     #[command(flatten)]
@@ -37,8 +37,8 @@ pub struct Train {
 
 impl Train {
     pub fn run(self, console: &Console) -> Result<()> {
-        let start = self.weights.as_ref().map(Detector::load).transpose()?;
-        let settings = self.settings.resolve(console, start.as_ref().map(Detector::settings))?;
+        let start = self.weights.as_ref().map(Weights::load).transpose()?;
+        let settings = self.settings.resolve(console, start.as_ref().map(Weights::settings))?;
         let mut frames = ImageFiles::find(&self.data)?;
         let mut held_out = ImageFiles::find(&self.calibrate)?;
         let sources = self.data.iter().chain(&self.calibrate).chain(&self.weights);
@@ -55,7 +55,13 @@ impl Train {
         if !self.calibrate.is_empty() {
             training = training.calibrate_on(&held_out);
         }
-        if let Some(start) = &start {
+        if let Some(start) = start {
+            if !start.knows_its_frames() && self.calibrate.is_empty() {
+                console.note(
+                    "warning: calibrating on a fifth of DATA, which must be new to these weights\n  \
+                     if they were trained on it, give other known frames with --calibrate",
+                );
+            }
             training = training.start_from(start);
         }
         let detector = training.run(&frames)?;

@@ -15,14 +15,26 @@ use crate::{Error, Result};
 /// The most pixels in an image file. A larger one is refused from its header.
 pub const MAX_PIXELS: u64 = 120_000_000;
 
-type Cause = Box<dyn std::error::Error>;
+pub(super) type Cause = Box<dyn std::error::Error>;
 
 /// Decodes an image by its content, whatever its extension, and turns it upright.
 pub fn read_image(path: &Path) -> Result<DynamicImage> {
-    decode(path).map_err(|cause| Error::Unreadable {
+    decode(path).map_err(unreadable(path))
+}
+
+pub(super) fn unreadable(path: &Path) -> impl Fn(Cause) -> Error {
+    |cause| Error::Unreadable {
         name: path.display().to_string(),
         cause: cause.to_string().trim().to_owned(),
-    })
+    }
+}
+
+pub(super) fn require_few_pixels(width: u32, height: u32) -> Result<(), Cause> {
+    if u64::from(width) * u64::from(height) <= MAX_PIXELS {
+        return Ok(());
+    }
+    let limit = MAX_PIXELS / 1_000_000;
+    Err(format!("at {width}x{height} it is over the limit of {limit} megapixels").into())
 }
 
 fn decode(path: &Path) -> Result<DynamicImage, Cause> {
@@ -36,12 +48,7 @@ fn decode(path: &Path) -> Result<DynamicImage, Cause> {
     };
     let mut decoder = reader.into_decoder()?;
     let (width, height) = decoder.dimensions();
-    if u64::from(width) * u64::from(height) > MAX_PIXELS {
-        let limit = MAX_PIXELS / 1_000_000;
-        return Err(
-            format!("at {width}x{height} it is over the limit of {limit} megapixels").into()
-        );
-    }
+    require_few_pixels(width, height)?;
     let orientation = decoder.orientation()?;
     let mut image = if format == ImageFormat::Jpeg {
         drop(decoder);

@@ -76,21 +76,7 @@ impl ImageFiles {
             self.paths.push(path.to_owned());
             return Ok(());
         }
-        let name = |entry: &DirEntry| entry.file_name().to_string_lossy().into_owned();
-        let walk = WalkDir::new(path).follow_links(true).sort_by(move |a, b| {
-            natord::compare(&name(a), &name(b)).then_with(|| a.file_name().cmp(b.file_name()))
-        });
-        let visible = |entry: &DirEntry| entry.depth() == 0 || !name(entry).starts_with('.');
-        for entry in walk.into_iter().filter_entry(visible) {
-            let file = match entry {
-                Ok(entry) if entry.file_type().is_file() => entry.into_path(),
-                Ok(_) => continue,
-                Err(error) if error.loop_ancestor().is_some() => continue,
-                Err(error) => match error.path().unwrap_or(path).to_owned() {
-                    broken_link if broken_link.is_symlink() && !broken_link.exists() => broken_link,
-                    folder => return Err(Error::io("search", &folder)(error.into())),
-                },
-            };
+        for file in walk(path)? {
             let extension = extension(&file);
             if READABLE.iter().chain(&UNREADABLE).any(|&known| known == extension) {
                 self.paths.push(file);
@@ -129,6 +115,28 @@ impl Frames for ImageFiles {
             sources => format!("{} sources", sources.len()),
         }
     }
+}
+
+/// The files in a folder, to any depth, in natural name order and without hidden entries.
+pub(crate) fn walk(folder: &Path) -> Result<Vec<PathBuf>> {
+    let name = |entry: &DirEntry| entry.file_name().to_string_lossy().into_owned();
+    let walk = WalkDir::new(folder).follow_links(true).sort_by(move |a, b| {
+        natord::compare(&name(a), &name(b)).then_with(|| a.file_name().cmp(b.file_name()))
+    });
+    let visible = |entry: &DirEntry| entry.depth() == 0 || !name(entry).starts_with('.');
+    let mut files = Vec::new();
+    for entry in walk.into_iter().filter_entry(visible) {
+        files.push(match entry {
+            Ok(entry) if entry.file_type().is_file() => entry.into_path(),
+            Ok(_) => continue,
+            Err(error) if error.loop_ancestor().is_some() => continue,
+            Err(error) => match error.path().unwrap_or(folder).to_owned() {
+                broken_link if broken_link.is_symlink() && !broken_link.exists() => broken_link,
+                folder => return Err(Error::io("search", &folder)(error.into())),
+            },
+        });
+    }
+    Ok(files)
 }
 
 fn extension(path: &Path) -> String {

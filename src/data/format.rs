@@ -99,7 +99,11 @@ impl Format {
     }
 
     /// The picture that one prepared frame shows.
-    pub(crate) fn picture(self, bytes: Vec<u8>) -> DynamicImage {
+    ///
+    /// # Panics
+    ///
+    /// If there are fewer bytes than one frame has.
+    pub fn picture(self, bytes: Vec<u8>) -> DynamicImage {
         let Size { width, height } = self.size;
         let picture = match self.grey {
             true => GrayImage::from_raw(width, height, bytes).map(DynamicImage::from),

@@ -1,20 +1,27 @@
 //! Finding, decoding and batching frames.
 
 mod batches;
+mod cifar;
 mod decode;
 mod files;
 mod format;
 mod idx;
+mod mask;
+mod npy;
 mod output;
 
 use std::borrow::Cow;
 
 pub(crate) use batches::{Batch, Prepared, with_batches};
+pub use cifar::read_cifar10;
 pub use decode::{MAX_PIXELS, read_image};
 pub use files::ImageFiles;
+pub(crate) use files::walk;
 pub use format::{Format, Size};
 pub use idx::{read_idx_images, read_idx_labels};
 use image::DynamicImage;
+pub use mask::Mask;
+pub use npy::NpyRows;
 pub use output::Output;
 
 use crate::Result;
@@ -51,12 +58,13 @@ impl<T: AsRef<[DynamicImage]> + Sync> Frames for T {
 }
 
 /// Some of the frames of another set.
-pub(crate) struct Subset<'a> {
+pub struct Subset<'a> {
     whole: &'a dyn Frames,
     indices: Vec<usize>,
 }
 
 impl<'a> Subset<'a> {
+    /// The frames at these indices, in this order.
     pub fn new(whole: &'a dyn Frames, indices: Vec<usize>) -> Self {
         Self { whole, indices }
     }

@@ -1,9 +1,10 @@
 //! Files that are written whole or not at all.
 
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf};
 
+use image::{ImageFormat, RgbImage};
 use tempfile::NamedTempFile;
 
 use crate::{Error, Result};
@@ -40,7 +41,7 @@ impl Output {
                 let problem = format!("{} is one of the inputs", path.display());
                 return Err(Error::invalid(problem, "write the output somewhere else"));
             }
-            if image::ImageFormat::from_path(path).is_ok() {
+            if ImageFormat::from_path(path).is_ok() {
                 let problem =
                     format!("{} is a picture, which the output would replace", path.display());
                 return Err(Error::invalid(problem, "give --out a name of its own"));
@@ -58,6 +59,13 @@ impl Output {
         let mut output = Self::create(path)?;
         output.write_all(bytes).map_err(Error::io("write", path))?;
         output.commit()
+    }
+
+    /// Writes a picture as a PNG file.
+    pub fn save_png(path: &Path, picture: &RgbImage) -> Result<()> {
+        let mut bytes = io::Cursor::new(Vec::new());
+        picture.write_to(&mut bytes, ImageFormat::Png).expect("RGB encodes into memory");
+        Self::save(path, bytes.get_ref())
     }
 
     /// Puts the finished file in its place.
@@ -109,5 +117,11 @@ impl Write for Output {
 
     fn flush(&mut self) -> io::Result<()> {
         self.file().flush()
+    }
+}
+
+impl Seek for Output {
+    fn seek(&mut self, position: io::SeekFrom) -> io::Result<u64> {
+        self.file().seek(position)
     }
 }

@@ -2,23 +2,27 @@
 
 mod scenes;
 
-use std::io::Cursor;
 use std::path::{Path, PathBuf};
 
-use image::imageops::{self, FilterType};
-use image::{DynamicImage, ImageFormat, Rgb, RgbImage};
+use image::DynamicImage;
 use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 pub use scenes::{Condition, draw_scene};
 
 use crate::data::{Format, Output, Size};
 use crate::models::ganomaly::Architecture;
-use crate::{Detector, Device, Evaluation, Event, Method, Result, ScorerName, Settings, Training};
+use crate::report::side_by_side;
+use crate::{Device, Evaluation, Event, Method, Result, ScorerName, Settings, Training};
 
 /// A narrow GANomaly that trains in seconds on two cores.
 pub const SETTINGS: Settings = Settings {
     format: Format { size: Size::new(64, 32), grey: false },
-    architecture: Architecture { latent: 32, base_width: 16, max_width: 64 },
+    architecture: Architecture {
+        latent: 32,
+        base_width: 16,
+        max_width: 64,
+        ..Architecture::AUTHORS
+    },
     scorer: ScorerName::Reconstruction,
     epochs: 12,
     batch: 16,
@@ -56,8 +60,9 @@ pub fn run(
     let mut random = ChaCha8Rng::seed_from_u64(0);
     let mut draw = |condition, count, subfolder: &str| {
         let one = |index| {
-            let scene = DynamicImage::from(draw_scene(condition, Size::new(128, 64), &mut random));
-            save_png(&scene, &scenes.join(subfolder).join(format!("{index}.png"))).map(|()| scene)
+            let scene = draw_scene(condition, Size::new(128, 64), &mut random);
+            let path = scenes.join(subfolder).join(format!("{index}.png"));
+            Output::save_png(&path, &scene).map(|()| DynamicImage::from(scene))
         };
         (0..count).map(one).collect::<Result<Vec<_>>>()
     };
@@ -76,30 +81,7 @@ pub fn run(
     }
     let novel: Vec<_> = kinds.into_iter().zip(detector.score(device, &novel)?).collect();
     let evaluation = Evaluation::new(&detector.score(device, &normal)?, &novel)?;
-    save_png(&side_by_side(&detector, device, &shown)?.into(), &picture)?;
+    let redrawn = detector.reconstruct(device, &shown)?;
+    Output::save_png(&picture, &side_by_side(&shown, &redrawn, Size::new(192, 96), SHOWN as u32))?;
     Ok(Outcome { evaluation, scenes, model, picture })
-}
-
-/// Each frame with its reconstruction on its right, [`SHOWN`] pairs a row.
-fn side_by_side(detector: &Detector, device: &Device, frames: &[DynamicImage]) -> Result<RgbImage> {
-    const CELL: Size = Size::new(192, 96);
-    const GAP: u32 = 12;
-    let (across, down) = (2 * CELL.width + GAP, CELL.height + GAP);
-    let (columns, rows) = (SHOWN as u32, frames.len().div_ceil(SHOWN) as u32);
-    let mut sheet = RgbImage::from_pixel(columns * across + GAP, rows * down + GAP, Rgb([255; 3]));
-    for (index, pair) in (0..).zip(frames.iter().zip(&detector.reconstruct(device, &frames)?)) {
-        for (side, picture) in (0..).zip([pair.0, pair.1]) {
-            let cell = picture.resize_exact(CELL.width, CELL.height, FilterType::Triangle);
-            let x = GAP + index % columns * across + side * CELL.width;
-            let y = GAP + index / columns * down;
-            imageops::replace(&mut sheet, &cell.into_rgb8(), x.into(), y.into());
-        }
-    }
-    Ok(sheet)
-}
-
-fn save_png(picture: &DynamicImage, path: &Path) -> Result<()> {
-    let mut bytes = Cursor::new(Vec::new());
-    picture.write_to(&mut bytes, ImageFormat::Png).expect("RGB encodes into memory");
-    Output::save(path, bytes.get_ref())
 }

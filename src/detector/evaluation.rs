@@ -34,12 +34,7 @@ impl Figures {
             return Err(Error::invalid(problem, "give at least one of each"));
         }
         let flagged = |scores: &[Score]| scores.iter().filter(|score| score.novel).count();
-        let confusion = Confusion {
-            true_positives: flagged(novel),
-            false_negatives: novel.len() - flagged(novel),
-            false_positives: flagged(normal),
-            true_negatives: normal.len() - flagged(normal),
-        };
+        let confusion = Confusion::of([normal, novel].map(flagged), [normal.len(), novel.len()]);
         let [normal, novel] =
             [normal, novel].map(|scores| scores.iter().map(|it| it.score).collect::<Vec<_>>());
         let auroc = auroc(&normal, &novel);

@@ -9,6 +9,7 @@ mod settings;
 mod stages;
 mod steps;
 mod training;
+mod weights;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -22,9 +23,10 @@ pub use settings::{Method, ScorerName, Settings};
 pub(crate) use stages::Stages;
 pub(crate) use steps::LAG;
 pub use training::Training;
+pub use weights::Weights;
 
 use crate::data::Frames;
-use crate::pipeline::{Extractor, Pipeline, Score, Scoring, batch_for};
+use crate::pipeline::{Extractor, Extras, Pipeline, Score, Scoring, batch_for};
 use crate::stats::Calibration;
 use crate::{Device, Error, Result};
 
@@ -98,9 +100,14 @@ impl Detector {
     /// The batch changes the speed and not the scores: take 1 for a live camera, and
     /// [`batch_for`](Self::batch_for) for a pile of frames.
     pub fn scoring(&self, device: &Device, batch: usize) -> Result<Scoring> {
+        self.scoring_with(device, batch, Extras::default())
+    }
+
+    /// The same, with more about each frame in what [`Scoring::stream`] finds.
+    pub fn scoring_with(&self, device: &Device, batch: usize, extras: Extras) -> Result<Scoring> {
         let (scorer, rate) =
             (self.stages.scorer(self.settings.scorer), self.settings.false_alarm_rate);
-        self.pipeline().scoring(device, &scorer, self.calibration(), rate, batch)
+        self.pipeline().scoring(device, &scorer, self.calibration(), rate, batch, extras)
     }
 
     /// A batch that scores this many frames quickly in bounded memory.

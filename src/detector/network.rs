@@ -8,7 +8,7 @@ use crate::data::Format;
 use crate::graph::{Loss, Mean, Tensor, Trace, Variable, Variables};
 use crate::models::classifier::Classifier;
 use crate::models::convae::{self, ConvAe};
-use crate::models::ganomaly::{self, Ganomaly};
+use crate::models::ganomaly::Ganomaly;
 use crate::models::{Losses, Step};
 use crate::pipeline::{Extractor, Signals};
 
@@ -18,6 +18,8 @@ pub(crate) struct Network {
     format: Format,
     model: Model,
     pub variables: Variables,
+    /// False for a GANomaly whose generator came alone, until it is trained here.
+    pub has_critic: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -43,7 +45,7 @@ impl Network {
                 Model::Ganomaly(Ganomaly::new(&mut variables, &settings.architecture, frame).into())
             }
         };
-        Ok(Self { format: settings.format, model, variables })
+        Ok(Self { format: settings.format, model, variables, has_critic: true })
     }
 
     /// Declares it, with fresh weights.
@@ -51,6 +53,13 @@ impl Network {
         let mut network = Self::new(settings, classes)?;
         network.variables.draw(&network.variables.parameters(""), random);
         Ok(network)
+    }
+
+    /// Gives it a fresh discriminator, if it has none.
+    pub fn complete(&mut self, random: &mut impl Rng) {
+        if !std::mem::replace(&mut self.has_critic, true) {
+            self.variables.draw(&self.variables.parameters("critic."), random);
+        }
     }
 
     /// One step on `batch` frames, and its variables: the network's, then the optimiser's.
@@ -114,9 +123,9 @@ impl Extractor for Network {
     }
 
     fn pixel_range(&self) -> [f64; 2] {
-        match self.model {
+        match &self.model {
             Model::ConvAe(_) | Model::Classifier(_) => convae::PIXEL_RANGE,
-            Model::Ganomaly(_) => ganomaly::PIXEL_RANGE,
+            Model::Ganomaly(model) => model.pixel_range,
         }
     }
 

@@ -160,7 +160,10 @@ impl Settings {
     /// Fails if any of them is out of its range, or does not go with the others.
     pub fn check(&self) -> Result<()> {
         self.format.size.check()?;
-        let Architecture { latent, base_width, max_width } = self.architecture;
+        let Architecture { latent, base_width, max_width, pixel_range: [black, white] } =
+            self.architecture;
+        within("the value of black", black, -1e3..=1e3)?;
+        within("the value of white", white, black + 1e-3..=1e3)?;
         within("the latent size", latent, 1..=4096)?;
         within("the largest width", max_width, 1..=2048)?;
         within("the base width", base_width, 1..=max_width)?;
@@ -185,7 +188,7 @@ impl Settings {
 
     /// Everything that decides the network's shape, in words.
     pub fn describe_network(&self) -> String {
-        let Architecture { latent, base_width, max_width } = self.architecture;
+        let Architecture { latent, base_width, max_width, .. } = self.architecture;
         let layers = match self.method {
             Method::Ganomaly => format!("latent {latent}, widths {base_width} to {max_width}"),
             _ => self.network.to_string(),

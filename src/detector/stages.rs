@@ -73,7 +73,10 @@ impl Stages {
             (ScorerName::Residual, self.pca.as_ref().is_some_and(leaves_some_out)),
         ];
         let fitted = fitted.into_iter().filter_map(|(name, present)| present.then_some(name));
-        fitted.chain(settings.method.own_scorers().iter().copied()).collect()
+        let own = settings.method.own_scorers().iter().copied();
+        let trained =
+            |&name: &ScorerName| name != ScorerName::Discriminator || self.network.has_critic;
+        fitted.chain(own.filter(trained)).collect()
     }
 
     pub fn pipeline(&self) -> Pipeline<'_> {

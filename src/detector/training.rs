@@ -9,7 +9,9 @@ use rand_chacha::ChaCha8Rng;
 use super::events::Reporter;
 use super::held_out::WithoutCopies;
 use super::steps::{Epochs, Seen, nothing_to_fit};
-use super::{Detector, Event, Method, Network, Provenance, ScorerName, Settings, Stages, held_out};
+use super::{
+    Detector, Event, Method, Network, Provenance, ScorerName, Settings, Stages, Weights, held_out,
+};
 use crate::data::{Frames, Subset};
 use crate::pipeline::Scorer;
 use crate::stats::Calibration;
@@ -28,7 +30,7 @@ pub struct Training<'a> {
     device: &'a Device,
     settings: Settings,
     calibration: Option<&'a dyn Frames>,
-    start: Option<&'a Detector>,
+    start: Option<Weights>,
     reporter: Reporter<'a>,
 }
 
@@ -48,10 +50,10 @@ impl<'a> Training<'a> {
         Self { calibration: Some(frames), ..self }
     }
 
-    /// Starts from a trained detector's network. With zero epochs, only the later stages are
+    /// Starts from trained [`Weights`], or a detector's. With zero epochs, only the later stages are
     /// fitted again. Frames that the network was fitted on are never used to calibrate.
-    pub fn start_from(self, detector: &'a Detector) -> Self {
-        Self { start: Some(detector), ..self }
+    pub fn start_from(self, weights: impl Into<Weights>) -> Self {
+        Self { start: Some(weights.into()), ..self }
     }
 
     /// Reports each [`Event`]. An error from `observer` stops the run.
@@ -77,7 +79,7 @@ impl<'a> Training<'a> {
             return Err(nothing_to_fit(frames));
         }
         let mut fingerprints =
-            self.start.map(|start| start.fingerprints.clone()).unwrap_or_default();
+            self.start.as_mut().and_then(|start| start.fingerprints.take()).unwrap_or_default();
         let (held_out, kept_apart) =
             held_out::usable(held_out, &fingerprints, &settings, &mut self.reporter)?;
         let fitted =
@@ -85,6 +87,7 @@ impl<'a> Training<'a> {
 
         let mut seen = Seen::default();
         if settings.epochs > 0 {
+            network.complete(&mut self.random(Stream::Weights));
             let random = [Stream::Order, Stream::Redraws].map(|stream| self.random(stream));
             let epochs = Epochs {
                 device: self.device,
@@ -104,12 +107,14 @@ impl<'a> Training<'a> {
             self.reporter.report(Event::Copies(self.reporter.copies.len()))?;
         }
         let calibrations = self.calibrate(&stages, &held_out)?;
-        let before = self.start.map(|start| &start.provenance);
+        let (steps, fitted_frames) = self.start.map_or((0, 0), |it| (it.steps, it.fitted_frames));
         let provenance = Provenance {
             version: env!("CARGO_PKG_VERSION").into(),
             device: self.device.to_string(),
-            fitted_frames: seen.frames.len().max(in_stages),
-            steps: before.map_or(0, |before| before.steps) + seen.steps,
+            fitted_frames: Some(seen.frames.len().max(in_stages))
+                .filter(|&it| it > 0)
+                .unwrap_or(fitted_frames),
+            steps: steps + seen.steps,
             classes,
         };
         Ok(Detector { settings, provenance, stages, calibrations, fingerprints })
@@ -118,7 +123,7 @@ impl<'a> Training<'a> {
     /// The network, and the classes that it tells apart.
     fn starting_network(&self, frames: &dyn Frames) -> Result<(Network, Vec<String>)> {
         let settings = &self.settings;
-        let Some(start) = self.start else {
+        let Some(start) = &self.start else {
             if settings.epochs == 0 {
                 let (value, range) =
                     ("0 from fresh weights".into(), "at least 1, or --weights".into());
@@ -135,12 +140,19 @@ impl<'a> Training<'a> {
             let problem = format!("the starting weights are for {theirs}, not {ours}");
             return Err(Error::invalid(problem, "leave out the options that differ"));
         }
-        let classes = &start.provenance.classes;
+        let classes = &start.classes;
         if settings.epochs > 0 && self.classes_in(frames)? != *classes {
             let problem = format!("the starting weights know the classes {}", classes.join(", "));
             return Err(Error::invalid(problem, "give those subfolders, or --epochs 0"));
         }
-        Ok((start.stages.network.clone(), classes.clone()))
+        if settings.epochs == 0
+            && settings.scorer == ScorerName::Discriminator
+            && !start.network.has_critic
+        {
+            let problem = "the starting weights have no discriminator";
+            return Err(Error::invalid(problem, "train for an epoch, or choose another --scorer"));
+        }
+        Ok((start.network.clone(), classes.clone()))
     }
 
     fn classes_in(&self, frames: &dyn Frames) -> Result<Vec<String>> {

@@ -11,7 +11,7 @@ mod scoring;
 pub(crate) use inference::Inference;
 pub use inference::batch_for;
 use ndarray::Array2;
-pub use scoring::{Score, Scoring};
+pub use scoring::{Extras, Finding, Score, Scoring};
 
 use crate::data::{Format, Frames};
 use crate::graph::{Mean, Tensor, Trace, Variables};
@@ -96,8 +96,13 @@ impl Pipeline<'_> {
         calibration: &Calibration,
         false_alarm_rate: f64,
         batch: usize,
+        extras: Extras,
     ) -> Result<Scoring> {
-        Scoring::new(self.scores(device, &[scorer], batch)?, calibration, false_alarm_rate)
+        let pass = self.run(device, batch, |signals| {
+            let features = extras.features.then_some(signals.features);
+            [scores_by(scorer, signals)].into_iter().chain(features).collect()
+        })?;
+        Scoring::new(pass, calibration, false_alarm_rate, extras)
     }
 
     /// [`points`](Self::points), where `unreadable` decides whether a damaged frame ends it.
@@ -131,7 +136,10 @@ impl Pipeline<'_> {
     ) -> Result<Vec<Calibration>> {
         let batch = batch_for(self.extractor.format(), held_out.count());
         let mut scores = vec![Vec::new(); scorers.len()];
-        self.scores(device, scorers, batch)?.stream(held_out, |_, rows| match rows {
+        let mut pass = self.run(device, batch, |signals| {
+            scorers.iter().map(|&it| scores_by(it, signals)).collect()
+        })?;
+        pass.stream(held_out, |_, rows| match rows {
             Ok(rows) => scores.iter_mut().zip(rows).try_for_each(|(scores, row)| {
                 scoring::finite(row[0]).map(|score| scores.push(score))
             }),
@@ -158,14 +166,10 @@ impl Pipeline<'_> {
         let projected = self.projection.map_or(features, |pca| pca.trace(features));
         Signals { frames, features, projected }
     }
+}
 
-    fn scores(&self, device: &Device, scorers: &[&dyn Scorer], batch: usize) -> Result<Inference> {
-        self.run(device, batch, |signals| {
-            let scores: Vec<_> =
-                scorers.iter().map(|scorer| scorer.trace_scores(signals)).collect();
-            let one_each = Mean::OfEachFrame.of(signals.frames.shape());
-            scores.iter().for_each(|scores| scores.require_shape(one_each, "a scorer's result"));
-            scores
-        })
-    }
+fn scores_by<'t>(scorer: &dyn Scorer, signals: Signals<'t>) -> Tensor<'t> {
+    let scores = scorer.trace_scores(signals);
+    scores.require_shape(Mean::OfEachFrame.of(signals.frames.shape()), "a scorer's result");
+    scores
 }

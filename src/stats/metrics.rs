@@ -25,6 +25,17 @@ pub fn auroc(normal: &[f32], novel: &[f32]) -> f64 {
     wins / (normal.len() as f64 * novel.len() as f64)
 }
 
+/// The shares of (normal, novel) frames that are flagged as the threshold falls past each score.
+pub fn roc_curve(normal: &[f32], novel: &[f32]) -> Vec<(f64, f64)> {
+    let mut curve = vec![(0.0, 0.0)];
+    let mut flagged = [0.0; 2];
+    for [normal_here, novel_here] in counts_by_score(normal, novel) {
+        flagged = [flagged[0] + normal_here, flagged[1] + novel_here];
+        curve.push((flagged[0] / normal.len() as f64, flagged[1] / novel.len() as f64));
+    }
+    curve
+}
+
 /// A 95% interval for an AUROC measured on this many independent normal and novel frames.
 ///
 /// It holds the true values from which the measured one is within 1.96 standard errors, with
@@ -73,6 +84,21 @@ pub struct Confusion {
 }
 
 impl Confusion {
+    /// The counts when every score above `threshold` is flagged.
+    pub fn above(threshold: f32, normal: &[f32], novel: &[f32]) -> Self {
+        let flagged = |scores: &[f32]| scores.iter().filter(|&&score| score > threshold).count();
+        Self::of([flagged(normal), flagged(novel)], [normal.len(), novel.len()])
+    }
+
+    /// From the normal and the novel frames that were flagged, and those that there were.
+    pub(crate) fn of(
+        [false_positives, true_positives]: [usize; 2],
+        [normal, novel]: [usize; 2],
+    ) -> Self {
+        let (true_negatives, false_negatives) = (normal - false_positives, novel - true_positives);
+        Self { true_positives, false_negatives, false_positives, true_negatives }
+    }
+
     /// The share of normal frames that were flagged.
     pub fn false_alarm_rate(&self) -> f64 {
         self.false_positives as f64 / (self.false_positives + self.true_negatives) as f64
@@ -98,6 +124,10 @@ mod tests {
         let (normal, novel) = ([0.1, 0.4, 0.4, 0.7], [0.4, 0.8, 0.5]);
         assert_abs_diff_eq!(auroc(&normal, &novel), (2.0 + 4.0 + 3.0) / 12.0);
         assert_abs_diff_eq!(average_precision(&normal, &novel), (1.0 + 2.0 / 3.0 + 0.5) / 3.0);
+        let third = 1.0 / 3.0;
+        let curve =
+            [(0.0, 0.0), (0.0, third), (0.25, third), (0.25, 2.0 * third), (0.75, 1.0), (1.0, 1.0)];
+        assert_eq!(roc_curve(&normal, &novel), curve);
         assert_eq!(auroc(&[1.0; 5], &[1.0; 3]), 0.5);
         assert_eq!(average_precision(&[1.0; 5], &[1.0; 3]), 3.0 / 8.0);
     }

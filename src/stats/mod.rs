@@ -25,7 +25,7 @@ mod points;
 mod svm;
 
 pub use calibration::{Calibration, hold_out};
-pub use metrics::{Confusion, auroc, auroc_interval, average_precision};
+pub use metrics::{Confusion, auroc, auroc_interval, average_precision, roc_curve};
 pub use neighbours::Neighbours;
 pub use pca::Pca;
 pub use svm::OneClassSvm;

@@ -4,6 +4,8 @@ mod files;
 mod modular;
 mod other_commands;
 mod score;
+mod split;
 mod train;
+mod weights;
 mod whole_path;
 mod workspace;

@@ -123,3 +123,31 @@ fn a_file_that_is_not_a_whole_model_is_refused_by_name() {
         workspace.run("score suspect new").code(1).says("the model suspect").says(cause);
     }
 }
+
+#[test]
+fn features_are_a_numpy_matrix_with_a_row_for_each_score() {
+    let workspace = Workspace::with_model();
+    workspace.scenes("new", Condition::Clear, 0..3);
+    workspace.write("new/1a.png", "damaged");
+    let run = workspace.run("score model new --features features.npy --device cpu").code(3);
+
+    let file = workspace.read("features.npy");
+    let (header, values) = file.split_at(10 + usize::from(u16::from_le_bytes([file[8], file[9]])));
+    assert!(
+        header.starts_with(b"\x93NUMPY\x01\x00")
+            && header.ends_with(b"\n")
+            && header.len() % 64 == 0
+    );
+    let fields = std::str::from_utf8(&header[10..]).unwrap().trim();
+    assert_eq!(fields, "{'descr': '<f4', 'fortran_order': False, 'shape': (3, 6)}");
+
+    let frames =
+        oddroad::data::ImageFiles::find(run.paths().iter().map(|it| workspace.path(it))).unwrap();
+    let detector = oddroad::Detector::load(workspace.path("model")).unwrap();
+    let expected = detector.pipeline().points(&oddroad::Device::Cpu, &frames).unwrap();
+    let values: Vec<_> = values.as_chunks().0.iter().map(|&it| f32::from_le_bytes(it)).collect();
+    approx::assert_relative_eq!(&values[..], expected.as_slice().unwrap(), epsilon = 1e-5);
+
+    workspace.run("score model new --features model").code(1).says("one of the inputs");
+    workspace.run("score model new --features both --out ./both").code(1).says("two outputs");
+}

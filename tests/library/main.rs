@@ -15,7 +15,7 @@ use rand_chacha::ChaCha8Rng;
 
 const TINY: Settings = Settings {
     format: Format { size: Size::new(16, 12), grey: false },
-    architecture: Architecture { latent: 6, base_width: 4, max_width: 8 },
+    architecture: Architecture { latent: 6, base_width: 4, max_width: 8, ..Architecture::AUTHORS },
     epochs: 3,
     batch: 8,
     ..Settings::new(Method::Ganomaly)

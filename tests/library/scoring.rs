@@ -15,7 +15,9 @@ fn a_score_depends_on_neither_the_batch_nor_the_order_nor_the_neighbours() {
         let mut alone = detector.scoring(&device, 1).unwrap();
         let mut in_fives = Vec::new();
         let mut scoring = detector.scoring(&device, 5).unwrap();
-        scoring.stream(&reversed, |_, score| score.map(|score| in_fives.push(score))).unwrap();
+        scoring
+            .stream(&reversed, |_, found| found.map(|found| in_fives.push(found.score)))
+            .unwrap();
         assert_eq!(in_fives.len(), frames.len());
         for (frame, batched) in frames.iter().zip(in_fives.iter().rev()) {
             assert_relative_eq!(

@@ -79,11 +79,12 @@ fn a_scorer_of_ones_own_is_calibrated_like_any_other() {
     let (cpu, pipeline, held_out) =
         (&Device::Cpu, detector.pipeline(), scenes(Condition::Clear, 1, 19));
     let calibration = pipeline.calibrate(cpu, &Brightness, &held_out).unwrap();
-    let mut scoring = pipeline.scoring(cpu, &Brightness, &calibration, 0.05, 1).unwrap();
+    let mut scoring =
+        pipeline.scoring(cpu, &Brightness, &calibration, 0.05, 1, Default::default()).unwrap();
     for (condition, novel) in [(Condition::Snow, true), (Condition::Night, false)] {
         assert_eq!(scoring.score(&scenes(condition, 2, 1)[0]).unwrap().novel, novel);
     }
-    assert!(pipeline.scoring(cpu, &Brightness, &calibration, 0.01, 1).is_err());
+    assert!(pipeline.scoring(cpu, &Brightness, &calibration, 0.01, 1, Default::default()).is_err());
     assert!(pipeline.calibrate(cpu, &NotOneEach, &held_out).is_err());
 }
 

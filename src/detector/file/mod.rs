@@ -2,9 +2,10 @@
 //!
 //! docs/model-format.md describes it.
 
+mod authors;
 mod tensors;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fs;
 use std::path::Path;
 
@@ -13,7 +14,7 @@ use safetensors::SafeTensors;
 use serde::{Deserialize, Serialize};
 use tensors::{KEY, Reader, Refusal, Writer, damaged};
 
-use super::{Detector, Network, Provenance, Settings, Stages};
+use super::{Detector, Network, Provenance, Settings, Stages, Weights};
 use crate::data::Output;
 use crate::graph::{Role, Variables};
 use crate::stats::{Calibration, Neighbours, OneClassSvm, Pca};
@@ -59,19 +60,49 @@ impl Detector {
 
     /// Reads a model file.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
-        let path = path.as_ref();
-        let refuse = |Refusal(cause, remedy)| Error::Model { path: path.to_owned(), cause, remedy };
-        if path.is_dir() {
-            return Err(refuse(Refusal(
-                "it is a folder".into(),
-                "give the model before the frames",
-            )));
-        }
-        if fs::metadata(path).map_err(Error::io("read", path))?.len() > MAX_BYTES {
-            return Err(refuse(foreign(format!("it is over {} GiB", MAX_BYTES >> 30))));
-        }
-        parse(&fs::read(path).map_err(Error::io("read", path))?).map_err(refuse)
+        read_file(path.as_ref(), parse)
     }
+}
+
+impl Weights {
+    /// Reads the network of a model file, or a GANomaly generator that was trained with its
+    /// authors' code and converted by `scripts/convert_ganomaly.py`.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        read_file(path.as_ref(), |bytes| {
+            let metadata = metadata(bytes)?;
+            let file = Reader::unchecked(bytes)?;
+            if metadata.contains_key(KEY) || !authors::is_generator(&file) {
+                return parse(bytes).map(|detector| (&detector).into());
+            }
+            let number = |key: &str| {
+                metadata.get(key).map_or(Ok(0.5), |it| it.parse::<f64>().map_err(damaged))
+            };
+            let (mean, deviation) = (number("mean")?, number("std")?);
+            authors::generator(file, [0.0, 1.0].map(|pixel| (pixel - mean) / deviation))
+        })
+    }
+}
+
+fn read_file<T>(path: &Path, parse: impl FnOnce(&[u8]) -> Result<T, Refusal>) -> Result<T> {
+    let refuse = |Refusal(cause, remedy)| Error::Model { path: path.to_owned(), cause, remedy };
+    if path.is_dir() {
+        return Err(refuse(Refusal("it is a folder".into(), "give the model before the frames")));
+    }
+    if fs::metadata(path).map_err(Error::io("read", path))?.len() > MAX_BYTES {
+        return Err(refuse(foreign(format!("it is over {} GiB", MAX_BYTES >> 30))));
+    }
+    parse(&fs::read(path).map_err(Error::io("read", path))?).map_err(refuse)
+}
+
+fn metadata(bytes: &[u8]) -> Result<HashMap<String, String>, Refusal> {
+    // A zip archive, or a pickle.
+    if bytes.starts_with(b"PK\x03\x04") || bytes.starts_with(b"\x80\x02\x8a\x0a") {
+        let remedy = "convert a GANomaly generator with scripts/convert_ganomaly.py";
+        return Err(Refusal("it is a PyTorch checkpoint, not safetensors".into(), remedy));
+    }
+    let (_, header) = SafeTensors::read_metadata(bytes)
+        .map_err(|error| foreign(format!("it is cut short, or is not a model ({error})")))?;
+    Ok(header.metadata().clone().unwrap_or_default())
 }
 
 fn parse(bytes: &[u8]) -> Result<Detector, Refusal> {
@@ -80,7 +111,8 @@ fn parse(bytes: &[u8]) -> Result<Detector, Refusal> {
     let Header { settings, provenance, .. } = serde_json::from_str(&header).map_err(damaged)?;
     let network = settings.check().and_then(|()| Network::new(&settings, provenance.classes.len()));
     let mut stages = Stages::new(network.map_err(|_| damaged("its settings are out of range"))?);
-    read_network(&file, &mut stages.network.variables)?;
+    read_network(&file, &mut stages.network.variables, |name| Some(name.into()))?;
+    stages.network.has_critic = file.rows("calibration.discriminator").is_some();
     read_later_stages(&file, &settings, &mut stages)?;
 
     let mut calibrations = BTreeMap::new();
@@ -104,17 +136,15 @@ fn header_text(bytes: &[u8]) -> Result<String, Refusal> {
         format_version: u32,
     }
 
-    let (_, metadata) = SafeTensors::read_metadata(bytes)
-        .map_err(|error| foreign(format!("it is cut short, or is not a model ({error})")))?;
-    let text = metadata.metadata().as_ref().and_then(|entries| entries.get(KEY));
+    let text = metadata(bytes)?.remove(KEY);
     let text = text.ok_or_else(|| foreign("it holds tensors, but no oddroad settings"))?;
-    let Versioned { format_version } = serde_json::from_str(text).map_err(damaged)?;
+    let Versioned { format_version } = serde_json::from_str(&text).map_err(damaged)?;
     if format_version > FORMAT_VERSION {
         let cause =
             format!("it has format {format_version}, and this version reads {FORMAT_VERSION}");
         return Err(Refusal(cause, "upgrade oddroad"));
     }
-    Ok(text.clone())
+    Ok(text)
 }
 
 fn write_network(file: &mut Writer, variables: &Variables) {
@@ -127,14 +157,23 @@ fn write_network(file: &mut Writer, variables: &Variables) {
     }
 }
 
-fn read_network(file: &Reader, variables: &mut Variables) -> Result<(), Refusal> {
+/// Reads each variable that `stored_as` gives a name for.
+fn read_network(
+    file: &Reader,
+    variables: &mut Variables,
+    stored_as: impl Fn(&str) -> Option<String>,
+) -> Result<(), Refusal> {
     for variable in variables.all() {
-        let (name, values) = (variables.name(variable), &variables[variable]);
+        let Some(name) = stored_as(variables.name(variable)) else { continue };
+        let values = &variables[variable];
         let (axes, shape) = match variables.role(variable) {
             Role::Filter => (TO_PYTORCH, TO_PYTORCH.map(|axis| values.len_of(Axis(axis))).to_vec()),
             _ => ([0, 1, 2, 3], vec![values.len()]),
         };
-        let stored: ArrayD<f32> = file.get(name, &shape)?;
+        let stored: ArrayD<f32> = file.get(&name, &shape)?;
+        if !stored.iter().all(|value| value.is_finite()) {
+            return Err(damaged(format!("{name} is not finite")));
+        }
         variables.values_mut(variable).permuted_axes(axes).assign(&stored);
     }
     Ok(())

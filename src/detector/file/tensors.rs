@@ -14,6 +14,13 @@ const CHECKSUM: &str = "checksum";
 /// Why a file was refused, and what to do.
 pub struct Refusal(pub String, pub &'static str);
 
+impl Refusal {
+    /// With the first line of an error as its cause.
+    pub fn of(error: &crate::Error, remedy: &'static str) -> Self {
+        Self(error.to_string().lines().next().unwrap_or_default().into(), remedy)
+    }
+}
+
 pub fn damaged(cause: impl Display) -> Refusal {
     Refusal(format!("it is damaged ({cause})"), "copy it again, or train a new one")
 }
@@ -58,8 +65,7 @@ pub struct Reader<'a>(BTreeMap<String, TensorView<'a>>);
 
 impl<'a> Reader<'a> {
     pub fn new(bytes: &'a [u8], header: &str) -> Result<Self, Refusal> {
-        let mut tensors: BTreeMap<_, _> =
-            SafeTensors::deserialize(bytes).map_err(damaged)?.tensors().into_iter().collect();
+        let Self(mut tensors) = Self::unchecked(bytes)?;
         let stored = tensors.remove(CHECKSUM).ok_or_else(|| damaged("it has no checksum"))?;
         if checksum(header, tensors.values().map(TensorView::data)).to_le_bytes() != stored.data() {
             return Err(damaged("it does not match its checksum"));
@@ -67,9 +73,22 @@ impl<'a> Reader<'a> {
         Ok(Self(tensors))
     }
 
+    /// For a file from elsewhere, which has no checksum.
+    pub fn unchecked(bytes: &'a [u8]) -> Result<Self, Refusal> {
+        Ok(Self(SafeTensors::deserialize(bytes).map_err(damaged)?.tensors().into_iter().collect()))
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.0.keys().map(String::as_str)
+    }
+
+    pub fn shape(&self, name: &str) -> Option<&[usize]> {
+        self.0.get(name).map(TensorView::shape)
+    }
+
     /// The length of a tensor's first axis, if there is such a tensor and it is not empty.
     pub fn rows(&self, name: &str) -> Option<usize> {
-        self.0.get(name)?.shape().first().copied().filter(|&rows| rows > 0)
+        self.shape(name)?.first().copied().filter(|&rows| rows > 0)
     }
 
     pub fn get<T: Word, D: Dimension>(
@@ -78,8 +97,9 @@ impl<'a> Reader<'a> {
         shape: &[usize],
     ) -> Result<Array<T, D>, Refusal> {
         let tensor = self.0.get(name).filter(|it| it.dtype() == T::DTYPE && it.shape() == shape);
-        let tensor =
-            tensor.ok_or_else(|| damaged(format!("it has no {name} of shape {shape:?}")))?;
+        let tensor = tensor.ok_or_else(|| {
+            damaged(format!("it has no {name} of shape {shape:?} in {}", T::DTYPE))
+        })?;
         let words = tensor
             .data()
             .as_chunks()

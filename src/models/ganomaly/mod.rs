@@ -17,11 +17,8 @@ use crate::graph::{AdamSettings, Loss, Mean, Shape, Tensor, Trace, Variable, Var
 use crate::nn::{Adam, Mode, binary_cross_entropy, l1, mse};
 use crate::{Error, Result};
 
-/// The numbers that black and white stand for.
-pub const PIXEL_RANGE: [f64; 2] = [-1.0, 1.0];
-
-/// The sizes of the networks.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// The sizes of the networks, and what they take in.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Architecture {
     /// The length of the latent vector.
     pub latent: usize,
@@ -29,11 +26,14 @@ pub struct Architecture {
     pub base_width: usize,
     /// The cap on that doubling.
     pub max_width: usize,
+    /// The numbers that black and white stand for.
+    pub pixel_range: [f64; 2],
 }
 
 impl Architecture {
     /// Exactly the authors' networks at 32x32 and 64x64.
-    pub const AUTHORS: Self = Self { latent: 100, base_width: 64, max_width: 512 };
+    pub const AUTHORS: Self =
+        Self { latent: 100, base_width: 64, max_width: 512, pixel_range: [-1.0, 1.0] };
 }
 
 /// The weights of the generator's three losses.
@@ -75,6 +75,7 @@ impl fmt::Display for LossWeights {
 #[derive(Clone, Debug)]
 pub struct Ganomaly {
     frame: Shape,
+    pub(crate) pixel_range: [f64; 2],
     first: Encoder,
     decoder: Decoder,
     second: Encoder,
@@ -90,6 +91,7 @@ impl Ganomaly {
         let latent = architecture.latent;
         Self {
             frame,
+            pixel_range: architecture.pixel_range,
             first: Encoder::new(variables, "first", &pyramid, latent),
             decoder: Decoder::new(variables, "decoder", &pyramid, latent),
             second: Encoder::new(variables, "second", &pyramid, latent),
@@ -123,7 +125,7 @@ impl Ganomaly {
         let trace = Trace::new(variables);
         let mode = Mode::Training;
 
-        let real = trace.frames(Shape { batch, ..self.frame }, PIXEL_RANGE);
+        let real = trace.frames(Shape { batch, ..self.frame }, self.pixel_range);
         let latent = self.first.forward(real, mode);
         let fake = self.decoder.forward(latent, mode);
         let real_features = self.critic.features(real, mode);

@@ -1,0 +1,148 @@
+//! BDD100K's JSON labels, read a frame at a time.
+//!
+//! | Form | Layout |
+//! |---|---|
+//! | 2018 list, and Scalabel | `[{name, attributes, labels: [{category}]}]` |
+//! | Scalabel with a header | `{frames: [the same], config}` |
+//! | One file an image | `{name, attributes, frames: [{objects: [{category}]}]}` |
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::fmt;
+use std::fs::File;
+use std::io::BufReader;
+use std::path::{Path, PathBuf};
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use serde::Deserialize;
+use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
+use serde_json::Value;
+
+use super::rules::{BDD_NAMES, OBJECT, canonical};
+use super::{Label, Labels, files_in, stem};
+use crate::{Error, Result};
+
+/// Past this many names for a key, further ones are not offered to rules. It bounds the memory that
+/// a free-text attribute takes.
+const MOST_NAMES: usize = 1000;
+
+#[derive(Default, Deserialize)]
+struct Entry {
+    name: Option<String>,
+    #[serde(rename = "videoName")]
+    video: Option<String>,
+    attributes: Option<BTreeMap<String, Value>>,
+    #[serde(alias = "objects")]
+    labels: Option<Vec<Object>>,
+}
+
+#[derive(Deserialize)]
+struct Object {
+    category: Option<String>,
+}
+
+impl Labels {
+    /// Reads the labels of `frames` from a JSON file, or from all those in a folder. A label and
+    /// its frame have the same name, apart from folders and extensions.
+    pub fn from_json(frames: &[PathBuf], path: &Path) -> Result<Self> {
+        let names = |list: &str| list.split(',').map(String::from).collect();
+        let mut collector = Collector {
+            wanted: frames.iter().map(|frame| (stem(frame), Label::default())).collect(),
+            known: BDD_NAMES.iter().map(|&(key, list)| (key.into(), names(list))).collect(),
+            nameless: Entry::default(),
+        };
+        for file in if path.is_dir() { files_in(path, "json")? } else { vec![path.into()] } {
+            let bytes = File::open(&file).map_err(Error::io("read", &file))?;
+            let text = BufReader::new(DecodeReaderBytesBuilder::new().strip_bom(true).build(bytes));
+            let mut json = serde_json::Deserializer::from_reader(text);
+            (&mut collector).deserialize(&mut json).and_then(|()| json.end()).map_err(|cause| {
+                let problem = format!("cannot read the labels in {}: {cause}", file.display());
+                Error::invalid(problem, "give a whole JSON file in one of BDD100K's forms")
+            })?;
+            collector.nameless = Entry::default();
+        }
+        let labelled = |frame: &PathBuf| (frame.clone(), collector.wanted[&stem(frame)].clone());
+        Ok(Self { frames: frames.iter().map(labelled).collect(), known: collector.known })
+    }
+}
+
+struct Collector {
+    /// By the frame's stem.
+    wanted: HashMap<String, Label>,
+    known: BTreeMap<String, BTreeSet<String>>,
+    /// What the entries without a name have said, which belongs to the image that the file names.
+    nameless: Entry,
+}
+
+impl Collector {
+    fn add(&mut self, entry: Entry) {
+        let Some(name) = entry.name else {
+            if let Some(objects) = entry.labels {
+                self.nameless.labels.get_or_insert_default().extend(objects);
+            }
+            return;
+        };
+        let attributes = entry.attributes.into_iter().flatten().filter_map(|(key, value)| {
+            let value = match value {
+                Value::String(text) => canonical(&text),
+                Value::Bool(_) | Value::Number(_) => value.to_string(),
+                _ => return None,
+            };
+            (value != "undefined" && !value.is_empty()).then(|| (canonical(&key), vec![value]))
+        });
+        let categories = |objects: Vec<Object>| objects.into_iter().flat_map(|it| it.category);
+        let objects = entry
+            .labels
+            .map(|it| (OBJECT.into(), categories(it).map(|it| canonical(&it)).collect()));
+
+        let file = name.rsplit(['/', '\\']).next().unwrap_or_default();
+        let key = if self.wanted.contains_key(file) { file.into() } else { stem(file.as_ref()) };
+        let mut other = Label::default();
+        let label = self.wanted.get_mut(&key).unwrap_or(&mut other);
+        label.video = entry.video.or(label.video.take());
+        for (key, names) in attributes.chain(objects) {
+            let known = self.known.entry(key.clone()).or_default();
+            known.extend(names.iter().take(MOST_NAMES.saturating_sub(known.len())).cloned());
+            label.names.entry(key).or_default().extend(names);
+        }
+    }
+}
+
+impl<'de> DeserializeSeed<'de> for &mut Collector {
+    type Value = ();
+
+    fn deserialize<D: Deserializer<'de>>(self, json: D) -> Result<(), D::Error> {
+        json.deserialize_any(self)
+    }
+}
+
+impl<'de> Visitor<'de> for &mut Collector {
+    type Value = ();
+
+    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(formatter, "a list of frames, or an object with one")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut entries: A) -> Result<(), A::Error> {
+        while let Some(entry) = entries.next_element()? {
+            self.add(entry);
+        }
+        Ok(())
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut fields: A) -> Result<(), A::Error> {
+        let mut entry = Entry::default();
+        while let Some(field) = fields.next_key::<String>()? {
+            match field.as_str() {
+                "name" => entry.name = fields.next_value()?,
+                "videoName" => entry.video = fields.next_value()?,
+                "attributes" => entry.attributes = fields.next_value()?,
+                "labels" => entry.labels = fields.next_value()?,
+                "frames" => fields.next_value_seed(&mut *self)?,
+                _ => drop(fields.next_value::<IgnoredAny>()?),
+            }
+        }
+        entry.labels = entry.labels.or(self.nameless.labels.take());
+        self.add(entry);
+        Ok(())
+    }
+}
