@@ -17,6 +17,8 @@ use crate::graph::{Convolution, Pass};
 const BAND: usize = 256;
 /// The most partial sums of a weight gradient.
 const MAX_SLICES: usize = 16;
+/// Fewer values than this are added to zeros, which is quicker than a call to copy them.
+const SHORT_RUN: usize = 32;
 /// A patch up to this size makes too thin a product once it is cut into rows.
 const THIN_PATCH: usize = 256;
 
@@ -178,11 +180,17 @@ impl Patches<'_> {
             );
         }
         buffer.clear();
-        self.for_each_run(|run, from| {
-            buffer.resize(run.start, T::zero());
-            buffer.extend_from_slice(&x[from..][..run.len()]);
-        });
-        buffer.resize(self.pixels.len() * self.patch_size(), T::zero());
+        let size = self.pixels.len() * self.patch_size();
+        if self.convolution.filter.kernel[1] * self.convolution.input.channels < SHORT_RUN {
+            buffer.resize(size, T::zero());
+            self.for_each_run(|run, from| add(&mut buffer[run], &x[from..]));
+        } else {
+            self.for_each_run(|run, from| {
+                buffer.resize(run.start, T::zero());
+                buffer.extend_from_slice(&x[from..][..run.len()]);
+            });
+            buffer.resize(size, T::zero());
+        }
         matrix(buffer, self.patch_size())
     }
 
