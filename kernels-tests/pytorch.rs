@@ -6,7 +6,7 @@ use ndarray::{Array1, Array2, Array4};
 use oddroad::graph::{Feed, Graph, Loss, Mean, Role, Trace, Variable, Variables};
 use oddroad::models::classifier::Classifier;
 use oddroad::models::convae::{ConvAe, Network};
-use oddroad::models::ganomaly::{Architecture, Ganomaly, LossWeights, PIXEL_RANGE};
+use oddroad::models::ganomaly::{Architecture, Ganomaly, LossWeights};
 use oddroad::{Device, Program, cpu};
 
 use crate::cases::SMALL;
@@ -112,7 +112,7 @@ fn ganomalys_four_scores_match_pytorch() {
     let fixture = Fixture::open("ganomaly");
     let (model, variables) = narrow_ganomaly(&fixture, "end");
     let trace = Trace::new(&variables);
-    let frames = trace.frames([3, 32, 32, 3], PIXEL_RANGE);
+    let frames = trace.frames([3, 32, 32, 3], Architecture::AUTHORS.pixel_range);
     let latent = model.features(frames);
     let scores = [
         ("latent", model.latent_score(latent)),
