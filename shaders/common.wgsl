@@ -12,6 +12,8 @@ const LEAKY_RELU = 1u;
 const TANH = 2u;
 const SIGMOID = 3u;
 const EXP = 4u;
+const GELU = 5u;
+const ROOT = 6u;
 
 struct Invocation {
     @builtin(workgroup_id) group: vec3u,

@@ -40,7 +40,7 @@ impl Comparison {
 }
 
 /// The networks that `oddroad check` runs: each method's, and a GANomaly whose every size is odd.
-pub fn networks() -> [Settings; 5] {
+pub fn networks() -> [Settings; 7] {
     let on = |method, [width, height]: [u32; 2], grey, batch| Settings {
         format: Format { size: Size::new(width, height), grey },
         batch,
@@ -51,6 +51,8 @@ pub fn networks() -> [Settings; 5] {
     let narrow =
         Architecture { latent: 13, base_width: 10, max_width: 30, ..Architecture::AUTHORS };
     [
+        on(Method::Resnet, [75, 42], false, 3),
+        on(Method::Dino, [70, 42], true, 3),
         on(Method::Convae, [64, 36], false, 8),
         Settings { network: convae::Network::Hasan, ..on(Method::Convae, [24, 17], false, 5) },
         on(Method::Classifier, [64, 36], false, 8),
@@ -60,7 +62,7 @@ pub fn networks() -> [Settings; 5] {
 }
 
 /// Trains a network for a few steps on seeded noise and then scores with it, on the device and on
-/// the reference.
+/// the reference. A pretrained one only scores, with random weights.
 ///
 /// Both start each step from the same variables, since training magnifies any difference.
 pub fn compare(device: &Device, settings: &Settings) -> Result<Vec<Comparison>> {
@@ -68,7 +70,9 @@ pub fn compare(device: &Device, settings: &Settings) -> Result<Vec<Comparison>> 
     let mut random = ChaCha8Rng::seed_from_u64(settings.seed);
     let mut network = Network::drawn(settings, CLASSES, &mut random)?;
     let mut check = Check { device, settings, random, comparisons: Vec::new() };
-    check.train(&mut network)?;
+    if settings.trains() {
+        check.train(&mut network)?;
+    }
     check.score(Stages::new(network))?;
     Ok(check.comparisons)
 }
@@ -119,8 +123,8 @@ impl Check<'_> {
                 .chunks(format.shape(1).size())
                 .map(|it| format.picture(it.to_vec()))
                 .collect();
-            let features = stages.pipeline().points(&Device::Cpu, &frames)?;
-            stages.fit(&Device::Cpu, self.settings, features.view())?;
+            let survey = stages.survey(&Device::Cpu, &frames, &mut self.random, &mut |it| it)?;
+            stages.fit(&Device::Cpu, self.settings, survey)?;
         }
         let (scorers, frames) = (stages.scorers(self.settings), self.noise());
         let (graph, variables) =
@@ -161,7 +165,7 @@ fn quantity_in(variables: &Variables, variable: Variable) -> Option<(&'static st
     match variables.role(variable) {
         Role::Statistic => Some(("running statistics", FORWARD)),
         Role::Optimizer => Some(("gradients' moments", BACKWARD)),
-        Role::Filter => Some(("updated weights", WEIGHTS)),
+        Role::Filter | Role::Matrix | Role::Tokens => Some(("updated weights", WEIGHTS)),
         Role::Vector => None,
     }
 }

@@ -33,7 +33,9 @@ mod device;
 mod error;
 pub mod gpu;
 pub mod graph;
+mod memory;
 pub mod models;
+pub mod monitor;
 pub mod nn;
 pub mod pipeline;
 pub mod report;
@@ -42,8 +44,8 @@ pub mod stats;
 mod timing;
 
 pub use detector::{
-    Detector, Evaluation, Event, FORMAT_VERSION, Figures, Method, Progress, Provenance, ScorerName,
-    Settings, Summary, Training, Weights,
+    Checkpoint, Detector, Evaluation, Event, FORMAT_VERSION, Figures, KnownFrame, Method, Progress,
+    Provenance, ScorerName, Settings, Summary, Training, Truth, Weights,
 };
 pub use device::{Device, Program};
 pub use error::{Error, Result};

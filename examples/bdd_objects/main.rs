@@ -2,7 +2,7 @@
 //!
 //! ```text
 //! cargo run --release --example bdd_objects -- OBJECTS --full-size FRAMES                # in full
-//! cargo run --release --example bdd_objects -- OBJECTS --epochs 1 \
+//! cargo run --release --example bdd_objects -- OBJECTS --epochs 1 --pretrained-every 6 \
 //!     --full-size FRAMES --full-size-epochs 20 --full-size-width 16                      # briefly
 //! ```
 //!
@@ -19,7 +19,7 @@ use std::path::PathBuf;
 
 use clap::Parser;
 use common::{Run, exit_code, show_losses};
-use oddroad::data::{Format, Frames, ImageFiles, Output, Size};
+use oddroad::data::{Format, Frames, ImageFiles, Output, Size, Subset};
 use oddroad::models::ganomaly::LossWeights;
 use oddroad::report::side_by_side;
 use oddroad::{Detector, Device, Method, Result, ScorerName, Settings, Training};
@@ -40,6 +40,12 @@ struct Options {
     /// Take the GANomaly that an earlier run wrote, in place of training one
     #[arg(long, value_name = "FILE", conflicts_with = "epochs")]
     model: Option<PathBuf>,
+    /// The pretrained methods to put beside it, by the size of the novel objects
+    #[arg(long, value_delimiter = ',', num_args = 0.., default_value = "resnet,dino")]
+    pretrained: Vec<Method>,
+    /// Fit those on one in every N training frames
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    pretrained_every: usize,
     #[command(flatten)]
     full_size: full_size::Options,
     #[command(flatten)]
@@ -66,7 +72,9 @@ impl Scores {
     }
 }
 
-fn reproduce(Options { objects, epochs, model, full_size, run }: Options) -> Result<()> {
+fn reproduce(
+    Options { objects, epochs, model, pretrained, pretrained_every, full_size, run }: Options,
+) -> Result<()> {
     let device = run.device()?;
     let find = |folder| ImageFiles::find([objects.join(folder)]);
     let (known, test) = (find("train")?, [find("test/normal")?, find("test/novel")?]);
@@ -96,6 +104,17 @@ fn reproduce(Options { objects, epochs, model, full_size, run }: Options) -> Res
     }
     scaling::together(&scores, &run)?;
     scaling::by_class(&scores, run.seed);
+    for method in pretrained {
+        let settings = Settings { seed: run.seed, ..Settings::new(method) };
+        let some =
+            Subset::new(&known, (0..known.count()).step_by(pretrained_every.max(1)).collect());
+        scores.push(Scores::of(
+            method.to_string(),
+            &Detector::train(&device, &some, &settings)?,
+            &device,
+            &test,
+        )?);
+    }
     sizes::print(&scores, &shares);
     full_size.reconstruct(&device, &run)
 }

@@ -8,8 +8,17 @@ fn activate(index: u32, x: vec4f) -> vec4f {
         case LEAKY_RELU: { return select(x, ACTIVATION_SLOPE * x, x < vec4f()); }
         // Metal's tanh is NaN above 44, and in f32 it is one from 10 on.
         case TANH: { return tanh(select(x, 10.0 * sign(x), abs(x) > vec4f(10.0))); }
+        case GELU: { return select(x, vec4f(), x < vec4f()) - abs(x) * normal_tail(abs(x)); }
+        case ROOT: { return sqrt(select(x, vec4f(), x < vec4f())); }
         case SIGMOID: { y = sigmoid(x); }
         case EXP, default: { y = exp(x); }
     }
     return select(vec4f(), y, real_lanes(index, RESULT_CHANNELS));
+}
+
+// The normal distribution's share above x >= 0, within 7.5e-8 (Abramowitz and Stegun, 26.2.17).
+fn normal_tail(x: vec4f) -> vec4f {
+    let t = 1.0 / (1.0 + 0.2316419 * x);
+    let series = (((0.5307027 * t - 0.726576) * t + 0.7107069) * t - 0.14224837) * t + 0.1274148;
+    return exp(-0.5 * x * x) * series * t;
 }

@@ -5,18 +5,20 @@ mod profile;
 use std::fmt;
 use std::time::{Duration, Instant};
 
+use ndarray::Array2;
 pub use profile::{Ceilings, Profile};
-use rand::{Rng, SeedableRng};
+use rand::{Rng, RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use serde::Serialize;
 
 use crate::data::{Format, Frames, Size};
-use crate::detector::{LAG, Network, Stages};
+use crate::detector::{BANK_PATCHES, LAG, Network, Stages, Survey};
 use crate::graph::{Feed, Graph, Precision, Variables};
 use crate::{Device, Error, Event, Method, Result, ScorerName, Settings, Training};
 
 /// Runs that are not timed. A driver may compile in the first, and caches settle in the second.
 const WARM_UP: usize = 2;
+const KNOWN_FRAMES: usize = 1000;
 const FEWEST_RUNS: usize = 5;
 const SHORTEST_TIMING: Duration = Duration::from_secs(2);
 /// Training steps are queued without waiting, as in real training, for about this long.
@@ -34,11 +36,30 @@ pub enum Workload {
     GanomalyScore,
     /// One step of Adam on the compact ConvAE
     ConvaeTrain,
+    /// ResNet-18's features of one batch, and their neighbours among 1,000 known frames
+    ResnetScore,
+    /// DINOv2's patches of one batch, and the nearest of 16,384 known ones to each
+    DinoScore,
 }
 
 impl Workload {
     /// Every workload.
-    pub const ALL: [Self; 3] = [Self::GanomalyTrain, Self::GanomalyScore, Self::ConvaeTrain];
+    pub const ALL: [Self; 5] = [
+        Self::GanomalyTrain,
+        Self::GanomalyScore,
+        Self::ConvaeTrain,
+        Self::ResnetScore,
+        Self::DinoScore,
+    ];
+
+    fn method(self) -> Method {
+        match self {
+            Self::GanomalyTrain | Self::GanomalyScore => Method::Ganomaly,
+            Self::ConvaeTrain => Method::Convae,
+            Self::ResnetScore => Method::Resnet,
+            Self::DinoScore => Method::Dino,
+        }
+    }
 
     fn trains(self) -> bool {
         matches!(self, Self::GanomalyTrain | Self::ConvaeTrain)
@@ -94,11 +115,19 @@ pub struct Bench {
 }
 
 impl Bench {
+    /// On frames of this size, or of the nearest that its network takes.
+    pub fn at(mut self, size: Size) -> Self {
+        self.format.size = Settings::new(self.workload.method()).nearest_size(size);
+        self
+    }
+
     /// At the size and batch that its paper uses, or that the peers are compared at.
     pub fn new(workload: Workload) -> Self {
         let (size, batch) = match workload {
             Workload::GanomalyTrain | Workload::GanomalyScore => (Size::new(32, 32), 64),
             Workload::ConvaeTrain => (Size::new(640, 400), 8),
+            Workload::ResnetScore => (Settings::new(Method::Resnet).format.size, 8),
+            Workload::DinoScore => (Settings::new(Method::Dino).format.size, 2),
         };
         Self { workload, format: Format { size, grey: false }, batch, precision: Precision::F32 }
     }
@@ -176,20 +205,27 @@ impl Bench {
 
     fn settings(&self) -> Result<Settings> {
         let Self { workload, format, batch, precision } = *self;
-        let method =
-            if workload == Workload::ConvaeTrain { Method::Convae } else { Method::Ganomaly };
-        let settings = Settings { format, batch, precision, ..Settings::new(method) };
+        let settings = Settings { format, batch, precision, ..Settings::new(workload.method()) };
         settings.check().map(|()| settings)
     }
 
     fn graph(&self) -> Result<(Graph, Variables)> {
         let settings = self.settings()?;
-        let network = Network::drawn(&settings, 0, &mut ChaCha8Rng::seed_from_u64(0))?;
+        let mut random = ChaCha8Rng::seed_from_u64(0);
+        let network = Network::drawn(&settings, 0, &mut random)?;
         if self.workload.trains() {
             let (step, variables) = network.training_step(&settings, self.batch)?;
             return Ok((step.graph, variables));
         }
-        let stages = Stages::new(network);
+        let ((length, patch_length), mut stages) = (network.feature_counts(), Stages::new(network));
+        if settings.scores_features() {
+            let mut noise =
+                |shape| Array2::from_shape_simple_fn(shape, || random.random_range(-0.1..0.1));
+            let patches = patch_length.map(|length| noise((BANK_PATCHES, length)));
+            let survey =
+                Survey { known: Vec::new(), features: noise((KNOWN_FRAMES, length)), patches };
+            stages.fit(&Device::Cpu, &settings, survey)?;
+        }
         let graph = stages.scoring_graph(&[settings.scorer], self.batch)?;
         let mut variables = stages.network.variables;
         Ok((graph.with_precision(self.precision, &mut variables), variables))

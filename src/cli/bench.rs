@@ -22,10 +22,10 @@ Examples:
 pub struct Bench {
     /// What to time [default: everything]
     workload: Option<Workload>,
-    /// The frames' size [default: 32x32 for ganomaly, 640x400 for convae]
+    /// The frames' size [default: ganomaly 32x32, convae 640x400, resnet 224x126, dino 448x252]
     #[arg(long, value_name = "WxH")]
     size: Option<Size>,
-    /// Frames in a run [default: 64 for ganomaly, 8 for convae]
+    /// Frames in a run [default: ganomaly 64, convae 8, resnet 8, dino 2]
     #[arg(long, value_name = "N")]
     batch: Option<usize>,
     /// Frames of one channel
@@ -65,10 +65,11 @@ impl Bench {
             let usual = bench::Bench::new(workload);
             let bench = bench::Bench {
                 workload,
-                format: Format { size: self.size.unwrap_or(usual.format.size), grey: self.grey },
+                format: Format { grey: self.grey, ..usual.format },
                 batch: self.batch.unwrap_or(usual.batch),
                 precision: self.precision,
             };
+            let bench = self.size.map_or(bench, |size| bench.at(size));
             let real = frames.as_ref().map(|frames| bench.step_on(&device, frames)).transpose()?;
             let findings = Findings {
                 measurement: bench.measure(&device)?,

@@ -6,7 +6,8 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
-use oddroad::{Error, Result};
+use oddroad::data::{Footage, Shot};
+use oddroad::{Error, Finding, Result, Scoring};
 use serde::Serialize;
 
 /// What messages call standard output.
@@ -34,7 +35,7 @@ impl Console {
     }
 
     /// Names an input that is left out, which makes the exit code 3.
-    pub fn unreadable(&self, error: &Error) {
+    pub fn unreadable(&self, error: &impl Display) {
         self.unreadable.set(self.unreadable.get() + 1);
         self.note(format_args!("warning: {error}"));
     }
@@ -43,10 +44,34 @@ impl Console {
         self.unreadable.get()
     }
 
-    /// A progress bar, which is drawn only on a terminal and is cleared when dropped.
-    pub fn bar(&self, length: usize) -> ProgressBar {
-        let style = ProgressStyle::with_template("{bar:24} {pos}/{len}, {eta} left  {wide_msg}");
-        let bar = self.bars.add(ProgressBar::new(length as u64));
-        bar.with_style(style.expect("the template is valid")).with_finish(ProgressFinish::AndClear)
+    /// A progress bar, which is drawn only on a terminal and is cleared when dropped. Without a
+    /// length it only counts.
+    pub fn bar(&self, length: Option<usize>) -> ProgressBar {
+        let (bar, template) = match length {
+            Some(length) => {
+                (ProgressBar::new(length as u64), "{bar:24} {pos}/{len}, {eta} left  {wide_msg}")
+            }
+            None => (ProgressBar::no_length(), "{spinner} {pos} frames, {per_sec}"),
+        };
+        let style = ProgressStyle::with_template(template).expect("the template is valid");
+        self.bars.add(bar).with_style(style).with_finish(ProgressFinish::AndClear)
+    }
+
+    /// Passes on the finding for each readable frame, and names the others.
+    pub fn scan(
+        &self,
+        bar: &ProgressBar,
+        scoring: &mut Scoring,
+        footage: &Footage,
+        mut each: impl FnMut(Shot, Finding) -> Result<()>,
+    ) -> Result<()> {
+        scoring.scan(footage, |shot, found| {
+            bar.inc(1);
+            match found {
+                Ok(found) => each(shot, found)?,
+                Err(error) => self.unreadable(&error),
+            }
+            Ok(())
+        })
     }
 }

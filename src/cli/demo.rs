@@ -14,7 +14,7 @@ use super::{Console, eval, progress};
 Example:
   oddroad demo --out /tmp/demo")]
 pub struct Demo {
-    /// The folder for the scenes, the model and the picture
+    /// The folder for the scenes, the model and the report
     #[arg(long, value_name = "DIR", default_value = "oddroad-demo")]
     out: PathBuf,
     #[command(flatten)]
@@ -29,7 +29,8 @@ impl Demo {
         console.print("These scenes are synthetic. Real ones are much harder.\n")?;
         eval::print_table(console, &outcome.evaluation)?;
         console.print(format_args!(
-            "\nScenes beside their reconstructions: {}\nTry: oddroad score {} {}",
+            "\nThe report: {}\nScenes beside their reconstructions: {}\nTry: oddroad score {} {}",
+            outcome.report.display(),
             outcome.picture.display(),
             outcome.model.display(),
             outcome.scenes.join("novel").display(),

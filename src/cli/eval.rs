@@ -3,62 +3,130 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use oddroad::data::{Frames, ImageFiles};
-use oddroad::{Evaluation, Figures, Result};
+use oddroad::data::{Footage, Frames, Mask, Masks, Shot};
+use oddroad::report::Report;
+use oddroad::stats::{PixelFigures, PixelTally};
+use oddroad::{Error, Evaluation, Extras, Figures, Finding, Result, Truth};
+use serde::Serialize;
 
-use super::Console;
-use super::options::{DeviceOption, ModelOptions};
-use super::score::each_score;
+use super::options::{DeviceOption, ModelOptions, VideoOption, batch_for};
+use super::score::save_report;
+use super::{Console, outputs};
 
 /// Measure a model on frames that are known to be normal or novel
 #[derive(Args)]
 #[command(after_help = "\
-Example:
-  oddroad eval known.safetensors --normal test/normal --novel test/novel --json")]
+Examples:
+  oddroad eval known.safetensors --normal test/normal --novel test/novel --report test.html
+  oddroad eval dino.safetensors --novel obstacles/images --masks obstacles/masks --json")]
 pub struct Eval {
     #[command(flatten)]
     model: ModelOptions,
     /// Known frames that the model was not trained on. May be repeated
-    #[arg(long, value_name = "DATA", required = true)]
+    #[arg(long, value_name = "DATA", required_unless_present = "masks")]
     normal: Vec<PathBuf>,
     /// Novel frames. Each subfolder is a kind, with figures of its own. May be repeated
     #[arg(long, value_name = "DATA", required = true)]
     novel: Vec<PathBuf>,
+    /// Also measure the heat maps, against a PNG for each novel image, with its stem. Zero is normal
+    #[arg(long, value_name = "DIR")]
+    masks: Option<PathBuf>,
+    #[command(flatten)]
+    video: VideoOption,
     /// Print one JSON object in place of the table
     #[arg(long)]
     json: bool,
+    /// Also write one self-contained page with the figures, the misses and the false alarms
+    #[arg(long, value_name = "FILE.html")]
+    report: Option<PathBuf>,
     #[command(flatten)]
     device: DeviceOption,
+}
+
+#[derive(Serialize)]
+struct Results {
+    #[serde(flatten)]
+    frames: Option<Evaluation>,
+    #[serde(flatten)]
+    pixels: Option<PixelFigures>,
 }
 
 impl Eval {
     pub fn run(self, console: &Console) -> Result<()> {
         let detector = self.model.load()?;
-        let (normal, novel) = (ImageFiles::find(&self.normal)?, ImageFiles::find(&self.novel)?);
-        let twice = normal.clone().remove_repeats(&novel);
+        let [normal, novel] = self.footage(console)?;
+        let masks =
+            self.masks.as_ref().map(|it| detector.map_scale().and_then(|_| Masks::find(it)));
+        let mut masks = masks.transpose()?.map(|masks| (masks, PixelTally::default()));
+        let device = self.device.open(console)?;
+        let mut report = self.report.as_ref().map(|_| Report::new(&detector));
+        let usual = if report.is_some() { Report::EXTRAS } else { Extras::default() };
+        let batch = batch_for(&detector, &normal, false).max(batch_for(&detector, &novel, false));
+        let mut scoring =
+            detector.scoring_with(&device, batch, Extras { map: masks.is_some(), ..usual })?;
+
+        let bar = console.bar(normal.count().zip(novel.count()).map(|(a, b)| a + b));
+        let (mut scores, mut fitted, fitted_on) = (Vec::new(), 0, detector.fitted_on());
+        for (footage, is_novel) in [(&normal, false), (&novel, true)] {
+            console.scan(&bar, &mut scoring, footage, |shot, found| {
+                let truth = if is_novel {
+                    Truth::Novel(footage.files().class(shot.file))
+                } else {
+                    Truth::Normal
+                };
+                fitted += usize::from(fitted_on(found.pixels));
+                report.iter_mut().for_each(|report| report.add(truth.clone(), &shot, &found));
+                scores.push((truth, found.score));
+                if let Some((masks, tally)) = masks.as_mut().filter(|_| is_novel) {
+                    count_pixels(masks, tally, &shot, &found)
+                        .unwrap_or_else(|it| console.unreadable(&it));
+                }
+                Ok(())
+            })?;
+        }
+        drop(bar);
+        if fitted > 0 {
+            console.note(format_args!("warning: the model was fitted on {fitted} of these frames, which biases the figures"));
+        }
+
+        let frames = (!self.normal.is_empty()).then(|| Evaluation::new(&scores)).transpose()?;
+        let pixels = masks.map(|(_, tally)| tally.figures()).transpose()?;
+        report.iter_mut().for_each(|report| report.pixels = pixels);
+        save_report(console, &device, report.zip(self.report.as_deref()))?;
+        if self.json {
+            return console.print_json(&Results { frames, pixels });
+        }
+        frames.map_or(Ok(()), |evaluation| print_table(console, &evaluation))?;
+        pixels.map_or(Ok(()), |PixelFigures { pixel_auroc, pixel_ap }| {
+            console.print(format_args!("pixels: AUROC {pixel_auroc:.3}, AP {pixel_ap:.3}"))
+        })
+    }
+
+    fn footage(&self, console: &Console) -> Result<[Footage; 2]> {
+        let (normal, novel) = (self.video.find(&self.normal)?, self.video.find(&self.novel)?);
+        let inputs = [&self.normal, &self.novel, normal.files().paths(), novel.files().paths()];
+        outputs::check(&[self.report.as_deref()], &inputs)?;
+        let twice = normal.files().clone().remove_repeats(novel.files());
         if twice > 0 {
             console
                 .note(format_args!("warning: {twice} normal frames are given again, or as novel"));
         }
-        let device = self.device.open(console)?;
-        let batch = detector.batch_for(normal.count().max(novel.count()));
-        let mut scoring = detector.scoring(&device, batch)?;
-
-        let bar = console.bar(normal.count() + novel.count());
-        let (mut normal_scores, mut novel_scores) = (Vec::new(), Vec::new());
-        each_score(console, &bar, &mut scoring, &normal, |_, found| {
-            normal_scores.push(found.score);
-            Ok(())
-        })?;
-        each_score(console, &bar, &mut scoring, &novel, |index, found| {
-            novel_scores.push((novel.class(index), found.score));
-            Ok(())
-        })?;
-        drop(bar);
-
-        let evaluation = Evaluation::new(&normal_scores, &novel_scores)?;
-        if self.json { console.print_json(&evaluation) } else { print_table(console, &evaluation) }
+        Ok([normal, novel])
     }
+}
+
+fn count_pixels(masks: &Masks, tally: &mut PixelTally, shot: &Shot, found: &Finding) -> Result<()> {
+    let unusable = |cause| Error::Unreadable { name: format!("the mask of {}", shot.place), cause };
+    let path = masks.of(&shot.place.path)?.filter(|_| shot.place.frame.is_none());
+    let Mask(mask) = Mask::read_marked(path.ok_or_else(|| unusable("there is none".into()))?)?;
+    let (height, width) = mask.dim();
+    let stretch = (width as f64 / f64::from(found.size.width))
+        / (height as f64 / f64::from(found.size.height));
+    if !(0.95..1.05).contains(&stretch) {
+        return Err(unusable(format!("it is {width}x{height}, and its frame is {}", found.size)));
+    }
+    tally.add(found.map.expect("it was asked for"), mask.view());
+    Ok(())
 }
 
 pub fn print_table(console: &Console, Evaluation { pooled, kinds }: &Evaluation) -> Result<()> {

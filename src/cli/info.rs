@@ -35,6 +35,7 @@ fn rows(summary: &Summary) -> impl Iterator<Item = (&'static str, String)> {
     let Summary { settings, provenance, .. } = summary;
     let scorers: Vec<_> = summary.scorers.iter().map(ToString::to_string).collect();
     let svm = summary.support_vectors.zip(summary.fitted_gamma);
+    let trained = |value: String| (!settings.method.is_pretrained()).then_some(value);
     let rows = [
         ("method", Some(settings.describe_network())),
         ("classes", Some(provenance.classes.join(", ")).filter(|classes| !classes.is_empty())),
@@ -43,11 +44,11 @@ fn rows(summary: &Summary) -> impl Iterator<Item = (&'static str, String)> {
             "loss weights",
             (settings.method == Method::Ganomaly).then(|| settings.loss_weights.to_string()),
         ),
-        ("learning rate", Some(settings.learning_rate.to_string())),
-        ("precision", Some(settings.precision.to_string())),
+        ("learning rate", trained(settings.learning_rate.to_string())),
+        ("precision", trained(settings.precision.to_string())),
         ("seed", Some(settings.seed.to_string())),
-        ("batch", Some(settings.batch.to_string())),
-        ("epochs", Some(format!("{} ({} steps in all)", settings.epochs, provenance.steps))),
+        ("batch", trained(settings.batch.to_string())),
+        ("epochs", trained(format!("{} ({} steps in all)", settings.epochs, provenance.steps))),
         ("fitted on", Some(format!("{} frames", provenance.fitted_frames))),
         ("features", Some(summary.features.to_string())),
         ("PCA", describe_pca(summary)),

@@ -2,14 +2,20 @@
 
 mod bench;
 mod check;
+mod completions;
 mod console;
 mod demo;
 mod devices;
 mod eval;
 mod info;
+mod maps;
+mod monitor;
 mod options;
+mod outputs;
 mod progress;
+mod rows;
 mod score;
+mod select;
 mod settings;
 mod split;
 mod train;
@@ -38,11 +44,14 @@ enum Command {
     Train(Box<train::Train>),
     Score(score::Score),
     Eval(eval::Eval),
+    Monitor(monitor::Monitor),
+    Select(select::Select),
     Split(split::Split),
     Info(info::Info),
     Devices(devices::Devices),
     Check(check::Check),
     Bench(bench::Bench),
+    Completions(completions::Completions),
 }
 
 pub fn main() -> ExitCode {
@@ -52,11 +61,14 @@ pub fn main() -> ExitCode {
         Command::Train(command) => command.run(&console),
         Command::Score(command) => command.run(&console),
         Command::Eval(command) => command.run(&console),
+        Command::Monitor(command) => command.run(&console),
+        Command::Select(command) => command.run(&console),
         Command::Split(command) => command.run(&console),
         Command::Info(command) => command.run(&console),
         Command::Devices(command) => command.run(&console),
         Command::Check(command) => command.run(&console),
         Command::Bench(command) => command.run(&console),
+        Command::Completions(command) => command.run(&console),
     };
     match (outcome, console.unreadable_count()) {
         (Ok(()), 0) => ExitCode::SUCCESS,

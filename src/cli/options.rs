@@ -1,8 +1,10 @@
 //! The options that several commands share.
 
+use std::num::NonZeroU64;
 use std::path::PathBuf;
 
 use clap::Args;
+use oddroad::data::{Footage, ImageFiles};
 use oddroad::{Detector, Device, Result, ScorerName};
 
 use super::Console;
@@ -29,6 +31,9 @@ pub struct ModelOptions {
     /// Measure novelty by another scorer than the model's own
     #[arg(long, value_name = "NAME")]
     scorer: Option<ScorerName>,
+    /// Call another share of known frames novel than the model's own
+    #[arg(long, value_name = "RATE")]
+    false_alarm_rate: Option<f64>,
 }
 
 impl ModelOptions {
@@ -37,6 +42,28 @@ impl ModelOptions {
         if let Some(scorer) = self.scorer {
             detector.set_scorer(scorer)?;
         }
+        if let Some(rate) = self.false_alarm_rate {
+            detector.set_false_alarm_rate(rate)?;
+        }
         Ok(detector)
     }
+}
+
+#[derive(Args)]
+pub struct VideoOption {
+    /// Take one in every N frames of each video
+    #[arg(long, value_name = "N", default_value = "1")]
+    pub every: NonZeroU64,
+}
+
+impl VideoOption {
+    pub fn find(&self, sources: &[PathBuf]) -> Result<Footage> {
+        Footage::new(ImageFiles::find(sources)?, self.every)
+    }
+}
+
+/// The batch for scoring this footage, of which the frames may be kept whole.
+pub fn batch_for(detector: &Detector, footage: &Footage, whole_pictures: bool) -> usize {
+    let batch = detector.batch_for(footage.count().unwrap_or(1 << 20));
+    if whole_pictures { batch.min(4) } else { batch }
 }

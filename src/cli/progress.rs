@@ -11,19 +11,29 @@ use super::Console;
 const LONGEST_SILENCE: Duration = Duration::from_secs(60);
 
 pub fn observer(console: &Console) -> impl FnMut(Event) -> Result<()> {
-    let mut display = None;
+    let (mut display, mut bar) = (None, ProgressBar::hidden());
     move |event| {
         match event {
-            Event::Step(progress) => {
-                display.get_or_insert_with(|| Display::new(console, progress.steps)).show(progress);
+            Event::Downloading { name, bytes } => {
+                console.note(format_args!("downloading {name} from Hugging Face ({} MB)", bytes / 1_000_000));
             }
+            Event::Step(progress) => {
+                display.get_or_insert_with(|| Display::new(console, &progress)).show(progress);
+            }
+            Event::Resumed(0) => console.note("there is no checkpoint, so training starts at the beginning"),
+            Event::Resumed(steps) => console.note(format_args!("resuming from the checkpoint at step {steps}")),
+            Event::CheckpointReplaced(change) => {
+                console.note(format_args!("warning: starting again and replacing the checkpoint, because {change}"));
+            }
+            Event::NotCheckpointed(error) => console.note(format_args!("warning: no checkpoint: {error}")),
+            Event::Frame => bar.inc(1),
             Event::Unreadable(error) => console.unreadable(&error),
             Event::CriticRedrawn => console.note("the discriminator won outright and starts again"),
             Event::Skipped(steps) => console.note(format_args!(
                 "{steps} steps overflowed f16, and were skipped to lower the loss's scale"
             )),
             Event::Fitting { frames, of } => {
-                display = None;
+                (display, bar) = (None, console.bar(Some(frames)));
                 let sample = if frames < of { format!(", a sample of the {of} that fits in memory") } else { String::new() };
                 console.note(format_args!("fitting the later stages on {frames} frames{sample}"));
             }
@@ -31,7 +41,7 @@ pub fn observer(console: &Console) -> impl FnMut(Event) -> Result<()> {
                 "the weights were fitted on {frames} of the held-out frames, which are left out"
             )),
             Event::Calibrating(frames) => {
-                display = None;
+                (display, bar) = (None, console.bar(Some(frames)));
                 console.note(format_args!("calibrating on {frames} held-out frames"));
             }
             Event::Copies(frames) => console.note(format_args!(
@@ -51,14 +61,19 @@ struct Display<'c> {
     console: &'c Console,
     bar: ProgressBar,
     /// The first step includes compiling, so the pace is measured from its end.
-    first_step: Instant,
+    first_step: (usize, Instant),
     last_line: Instant,
 }
 
 impl<'c> Display<'c> {
-    fn new(console: &'c Console, steps: usize) -> Self {
+    fn new(console: &'c Console, &Progress { step, steps, .. }: &Progress) -> Self {
         let now = Instant::now();
-        Self { console, bar: console.bar(steps), first_step: now, last_line: now }
+        Self {
+            console,
+            bar: console.bar(Some(steps)).with_position(step as u64),
+            first_step: (step, now),
+            last_line: now,
+        }
     }
 
     fn show(&mut self, Progress { step, steps, epoch_steps, losses }: Progress) {
@@ -72,9 +87,9 @@ impl<'c> Display<'c> {
         let silent = self.bar.is_hidden() && self.last_line.elapsed() > LONGEST_SILENCE;
         if step.is_multiple_of(epoch_steps) || silent {
             let mut line = format!("{epoch}, step {step}/{steps}: {losses}");
-            if 1 < step && step < steps {
-                let left =
-                    self.first_step.elapsed().mul_f64((steps - step) as f64 / (step - 1) as f64);
+            let (first, start) = self.first_step;
+            if first < step && step < steps {
+                let left = start.elapsed().mul_f64((steps - step) as f64 / (step - first) as f64);
                 line += &format!(", {:#} left", HumanDuration(left));
             }
             self.console.note(line);

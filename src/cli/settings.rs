@@ -15,19 +15,20 @@ const LATER: &str = "The later stages";
 
 #[derive(Args)]
 pub struct SettingsOptions {
-    /// The kind of network [default: convae]
+    /// The kind of network [default: resnet]
     #[arg(long, help_heading = NETWORK)]
     method: Option<Method>,
     /// The layers of a convae or a classifier [default: compact]
     #[arg(long, value_name = "NAME", help_heading = NETWORK)]
     network: Option<Network>,
-    /// The size that frames are stretched to [default: 128x72; ganomaly 64x36]
+    /// The size that frames are stretched to [default: resnet 224x126, dino 448x252, ganomaly
+    /// 64x36, others 128x72]
     #[arg(long, value_name = "WxH", help_heading = NETWORK)]
     size: Option<Size>,
     /// Reduce frames to one channel
     #[arg(long, alias = "gray", help_heading = NETWORK)]
     grey: bool,
-    /// Passes over the frames [default: 10; ganomaly 15]
+    /// Passes over the frames, for a network that is not pretrained [default: 10; ganomaly 15]
     #[arg(long, value_name = "N", help_heading = NETWORK)]
     epochs: Option<usize>,
     /// Frames in a step [default: 32; ganomaly 64; fewer for large frames]
@@ -39,7 +40,7 @@ pub struct SettingsOptions {
     /// What training multiplies; scoring is always in f32 [default: f32]
     #[arg(long, help_heading = NETWORK)]
     precision: Option<Precision>,
-    /// Decides the first weights and the order of the frames [default: 0]
+    /// Decides the first weights, the held-out frames and the order of the rest [default: 0]
     #[arg(long, value_name = "N", help_heading = NETWORK)]
     seed: Option<u64>,
 
@@ -54,10 +55,10 @@ pub struct SettingsOptions {
     #[arg(long, value_name = "N", help_heading = GANOMALY)]
     base_width: Option<usize>,
 
-    /// Principal components to keep; 0 skips PCA [default: 7]
+    /// Principal components to keep; 0 skips PCA [default: 7; resnet and dino 0]
     #[arg(long, value_name = "N", help_heading = LATER)]
     components: Option<usize>,
-    /// What novelty is measured by [default: svm; ganomaly latent]
+    /// What novelty is measured by [default: resnet knn, dino patches, ganomaly latent, others svm]
     #[arg(long, value_name = "NAME", help_heading = LATER)]
     scorer: Option<ScorerName>,
     /// The most of the fitted frames that the SVM may leave outside its boundary [default: 0.05]
@@ -81,10 +82,16 @@ impl SettingsOptions {
         let usual = Settings::new(method);
         // A model that was only refitted has zero epochs, which is nothing to inherit.
         let base = start.map_or(usual, |&start| Settings { epochs: usual.epochs, ..start });
+        let needs_pca = matches!(self.scorer, Some(ScorerName::Hotelling | ScorerName::Residual));
+        let components = if needs_pca && base.components == 0 {
+            Settings::new(Method::Convae).components
+        } else {
+            base.components
+        };
         let mut settings = Settings {
             method,
             format: Format {
-                size: self.size.unwrap_or(base.format.size),
+                size: self.size.map_or(base.format.size, |size| usual.nearest_size(size)),
                 grey: self.grey || base.format.grey,
             },
             network: self.network.unwrap_or(base.network),
@@ -94,13 +101,13 @@ impl SettingsOptions {
                 ..base.architecture
             },
             loss_weights: self.loss_weights.unwrap_or(base.loss_weights),
-            epochs: self.epochs.unwrap_or(base.epochs),
+            epochs: self.epochs.filter(|_| !method.is_pretrained()).unwrap_or(base.epochs),
             batch: base.batch,
             learning_rate: self.learning_rate.unwrap_or(base.learning_rate),
             // It belongs to the device, so it is not inherited from starting weights.
             precision: self.precision.unwrap_or_default(),
             seed: self.seed.unwrap_or(base.seed),
-            components: self.components.unwrap_or(base.components),
+            components: self.components.unwrap_or(components),
             scorer: self.scorer.unwrap_or(base.scorer),
             nu: self.nu.unwrap_or(base.nu),
             gamma: self.gamma.or(base.gamma),
@@ -115,6 +122,12 @@ impl SettingsOptions {
             let Settings { batch, learning_rate, precision, loss_weights, .. } = base;
             settings = Settings { batch, learning_rate, precision, loss_weights, ..settings };
         }
+        if self.size.is_some_and(|size| size != settings.format.size) {
+            console.note(format_args!(
+                "{method} takes whole patches, so the size is {}",
+                settings.format.size
+            ));
+        }
         for option in self.without_effect(&settings) {
             console.note(format_args!("warning: {option} has no effect with these settings"));
         }
@@ -124,20 +137,21 @@ impl SettingsOptions {
     fn without_effect(&self, settings: &Settings) -> impl Iterator<Item = &'static str> {
         let (ganomaly, on_features) =
             (settings.method == Method::Ganomaly, settings.scores_features());
-        let trains = settings.epochs > 0;
+        let (trains, pretrained) = (settings.trains(), settings.method.is_pretrained());
         let fits = |scorer| on_features && (settings.components > 0 || settings.scorer == scorer);
         let options = [
+            ("--epochs", self.epochs.is_some_and(|epochs| epochs > 0) && pretrained),
             ("--batch", self.batch.is_some() && !trains),
             ("--learning-rate", self.learning_rate.is_some() && !trains),
             ("--precision", self.precision.is_some() && !trains),
-            ("--network", self.network.is_some() && ganomaly),
+            ("--network", self.network.is_some() && (ganomaly || pretrained)),
             ("--loss-weights", self.loss_weights.is_some() && !(ganomaly && trains)),
             ("--latent", self.latent.is_some() && !ganomaly),
             ("--base-width", self.base_width.is_some() && !ganomaly),
             ("--components", self.components.is_some() && !on_features),
             ("--nu", self.nu.is_some() && !fits(ScorerName::Svm)),
             ("--gamma", self.gamma.is_some() && !fits(ScorerName::Svm)),
-            ("--neighbours", self.neighbours.is_some() && !fits(ScorerName::Knn)),
+            ("--neighbours", self.neighbours.is_some() && !fits(ScorerName::Knn) && !pretrained),
         ];
         options.into_iter().filter_map(|(option, idle)| idle.then_some(option))
     }

@@ -1,14 +1,19 @@
 //! `oddroad train`
 
+use std::cell::Cell;
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::Args;
-use oddroad::data::{ImageFiles, Output};
-use oddroad::{Result, Training, Weights};
+use oddroad::data::{Footage, ImageFiles, Output, Place};
+use oddroad::{Checkpoint, Event, Result, Training, Weights};
 
-use super::options::DeviceOption;
+use super::options::{DeviceOption, VideoOption};
 use super::settings::SettingsOptions;
 use super::{Console, info, progress};
+
+/// The frames that are listed as least like the rest.
+const STRANGEST: usize = 20;
 
 /// Learn what known frames look like, and write a model
 #[derive(Args)]
@@ -17,7 +22,7 @@ Examples:
   oddroad train known/ --out known.safetensors
   oddroad train known/ --out refit.safetensors --weights known.safetensors --epochs 0 --nu 0.1")]
 pub struct Train {
-    /// Known frames: images, folders, .txt lists of paths, or - for a list on standard input
+    /// Known frames: images, videos, folders, .txt lists of paths, or - for a list on standard input
     #[arg(required = true)]
     data: Vec<PathBuf>,
     /// The model file to write
@@ -26,9 +31,15 @@ pub struct Train {
     /// Known frames to calibrate on, in place of a fifth of DATA. May be repeated
     #[arg(long, value_name = "DATA")]
     calibrate: Vec<PathBuf>,
-    /// Start from this model's network and settings, or from a converted GANomaly generator. With --epochs 0, only refit the later stages
+    /// Start from this model's network and settings, from a pretrained method's model.safetensors,
+    /// or from a converted GANomaly generator. With --epochs 0, only refit the later stages
     #[arg(long, value_name = "FILE")]
     weights: Option<PathBuf>,
+    /// Go on from MODEL.checkpoint, and refuse it if the frames or the settings have changed
+    #[arg(long)]
+    resume: bool,
+    #[command(flatten)]
+    video: VideoOption,
     #[command(flatten)]
     device: DeviceOption,
     #[command(flatten)]
@@ -39,19 +50,24 @@ impl Train {
     pub fn run(self, console: &Console) -> Result<()> {
         let start = self.weights.as_ref().map(Weights::load).transpose()?;
         let settings = self.settings.resolve(console, start.as_ref().map(Weights::settings))?;
-        let mut frames = ImageFiles::find(&self.data)?;
-        let mut held_out = ImageFiles::find(&self.calibrate)?;
-        let sources = self.data.iter().chain(&self.calibrate).chain(&self.weights);
-        Output::check(&self.out, sources.chain(frames.paths()).chain(held_out.paths()))?;
-
-        let repeats =
-            held_out.remove_repeats(&ImageFiles::default()) + frames.remove_repeats(&held_out);
-        if repeats > 0 {
-            console.note(format_args!("{repeats} frames were given twice, and each is used once"));
-        }
-
+        let footage = self.footage(console)?;
         let device = self.device.open(console)?;
-        let mut training = Training::new(&device, &settings).observe(progress::observer(console));
+        let name = |error| {
+            console.unreadable(&error);
+            Ok(())
+        };
+        let (frames, held_out) = (
+            footage[0].indexed(settings.format, name)?,
+            footage[1].indexed(settings.format, name)?,
+        );
+
+        let (strangest, mut show) = (&Cell::default(), progress::observer(console));
+        let mut training =
+            Training::new(&device, &settings).list_strangest(STRANGEST).observe(move |event| {
+                let Event::Strangest(frames) = event else { return show(event) };
+                strangest.set(frames);
+                Ok(())
+            });
         if !self.calibrate.is_empty() {
             training = training.calibrate_on(&held_out);
         }
@@ -64,16 +80,46 @@ impl Train {
             }
             training = training.start_from(start);
         }
-        let detector = training.run(&frames)?;
+        // A pipe has no place beside it, and may be standard output.
+        let is_file = !self.out.exists() || self.out.is_file();
+        let path = OsString::from_iter([self.out.as_os_str(), ".checkpoint".as_ref()]).into();
+        let checkpoint =
+            (is_file && settings.trains()).then_some(Checkpoint { path, resume: self.resume });
+        let detector =
+            checkpoint.iter().cloned().fold(training, Training::checkpoint).run(&frames)?;
         detector.save(&self.out)?;
+        checkpoint.iter().try_for_each(Checkpoint::remove)?;
+
         let summary = detector.summary();
         info::describe_pca(&summary).inspect(|pca| console.note(pca));
-        console.note(format_args!(
-            "wrote {}: fitted on {} frames, calibrated on {}",
-            self.out.display(),
-            summary.provenance.fitted_frames,
-            summary.calibration_frames,
-        ));
-        Ok(())
+        let (out, fitted, held_out) =
+            (self.out.display(), summary.provenance.fitted_frames, summary.calibration_frames);
+        console
+            .note(format_args!("wrote {out}: fitted on {fitted} frames, calibrated on {held_out}"));
+        if is_file { print_strangest(console, &strangest.take()) } else { Ok(()) }
     }
+
+    /// The frames to train on, and any to calibrate on.
+    fn footage(&self, console: &Console) -> Result<[Footage; 2]> {
+        let mut frames = ImageFiles::find(&self.data)?;
+        let mut held_out = ImageFiles::find(&self.calibrate)?;
+        let sources = self.data.iter().chain(&self.calibrate).chain(&self.weights);
+        Output::check(&self.out, sources.chain(frames.paths()).chain(held_out.paths()))?;
+        let repeats =
+            held_out.remove_repeats(&ImageFiles::default()) + frames.remove_repeats(&held_out);
+        if repeats > 0 {
+            console.note(format_args!("{repeats} frames were given twice, and each is used once"));
+        }
+        Ok([Footage::new(frames, self.video.every)?, Footage::new(held_out, self.video.every)?])
+    }
+}
+
+fn print_strangest(console: &Console, frames: &[(Place, f32)]) -> Result<()> {
+    console.print(
+        "The known frames least like the rest. Remove any that do not belong, and train again:",
+    )?;
+    frames.iter().try_for_each(|(place, score)| {
+        let name = place.to_string().replace(char::is_control, "\u{fffd}");
+        console.print(format_args!("{score:10.4}  {name}"))
+    })
 }

@@ -171,8 +171,8 @@ impl Patches<'_> {
     fn unfold<'b, T: Real>(&self, x: &'b [T], buffer: &'b mut Vec<T>) -> MatRef<'b, T> {
         if self.convolution.is_product() {
             let first = self.taps.start * self.patch_size() / self.taps.len();
-            let frames = matrix(x, self.convolution.input.frame_size());
-            return frames.submatrix(
+            let patches = matrix(x, self.convolution.weights().frame_size());
+            return patches.submatrix(
                 self.pixels.start,
                 first,
                 self.pixels.len(),
@@ -205,7 +205,7 @@ impl Patches<'_> {
     }
 }
 
-fn matrix<T>(values: &[T], columns: usize) -> MatRef<'_, T> {
+pub fn matrix<T>(values: &[T], columns: usize) -> MatRef<'_, T> {
     MatRef::from_row_major_slice(values, values.len() / columns, columns)
 }
 

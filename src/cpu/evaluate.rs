@@ -2,18 +2,22 @@
 
 use super::batch_norm::{self, Norm};
 use super::pointwise::Epilogue;
-use super::{Real, channels, convolution, loss, nearest, pool, update};
+use super::{Real, channels, convolution, loss, pool, smallest, tokens, update};
 use crate::graph::{Graph, Node, Op};
 
 pub fn evaluate<T: Real>(graph: &Graph, node: &Node, inputs: &[&[T]], outputs: &mut [Vec<T>]) {
-    let channels = graph.shape(node.outputs[0]).channels;
+    let shape = graph.shape(node.outputs[0]);
+    let channels = shape.channels;
     let (inputs, chain) = node.split(inputs);
     let epilogue = &Epilogue::new(chain);
     match (node.op, inputs, outputs) {
         (Op::Pointwise(_), [x], [y]) => {
             epilogue.fill(y, 1, |start, y| y.copy_from_slice(&x[start..][..y.len()]));
         }
-        (Op::BiasGradient, [dy], [dbias]) => channels::sum(dy, dbias),
+        (Op::Sum, [x], [sums]) => {
+            let shares = x.chunks(x.len() / shape.batch).zip(sums.chunks_mut(shape.frame_size()));
+            shares.for_each(|(x, sums)| channels::sum(x, sums));
+        }
         (Op::Convolve(convolution, pass), [a, b], [c]) => {
             convolution::convolve(&convolution, pass, [a, b], c, epilogue);
         }
@@ -38,8 +42,17 @@ pub fn evaluate<T: Real>(graph: &Graph, node: &Node, inputs: &[&[T]], outputs: &
         (Op::LossGradient(loss), [dmeans, prediction, target], [dprediction]) => {
             loss::gradient(loss, [dmeans, prediction, target], dprediction, epilogue);
         }
-        (Op::Nearest(neighbours), [squares], [means]) => {
-            nearest::mean_distance(neighbours, squares, means);
+        (Op::Standardize { centre, epsilon }, [x], [y]) => {
+            tokens::standardize((centre, epsilon), channels, x, y, epilogue);
+        }
+        (Op::Attention(heads), &[queries, keys, values], [y]) => {
+            tokens::attend(heads, shape, [queries, keys, values], y);
+        }
+        (Op::Shift(by), [x], [y]) => tokens::shift(by, shape, x, y, epilogue),
+        (Op::Smallest { first }, [x, earlier_values, earlier_indices], [values, indices]) => {
+            values.copy_from_slice(earlier_values);
+            indices.copy_from_slice(earlier_indices);
+            smallest::search((first, channels), x, [values, indices]);
         }
         (Op::CountNonFinite, gradients, [count]) => count[0] = update::count_non_finite(gradients),
         _ => unreachable!("{node:?} has the wrong number of inputs or outputs"),

@@ -8,9 +8,11 @@ mod channels;
 mod convolution;
 mod evaluate;
 mod loss;
-mod nearest;
 mod pointwise;
 mod pool;
+mod real;
+mod smallest;
+mod tokens;
 mod update;
 
 use std::collections::HashMap;
@@ -19,40 +21,12 @@ use std::time::Instant;
 
 use evaluate::evaluate;
 use ndarray::{Array4, ArrayView4};
-use num_traits::{Float, NumAssign};
 use pointwise::combine;
 use rayon::prelude::*;
+pub use real::Real;
 
 use crate::graph::{Feed, Graph, Update, Value, Variable, Variables};
 use crate::{Result, Timing};
-
-/// The numbers that the CPU executor computes in: `f32` or `f64`.
-pub trait Real: Float + NumAssign + faer::traits::RealField + Send + Sync + 'static {
-    /// Rounds to this type.
-    fn of(value: f64) -> Self;
-    /// Widens exactly.
-    fn wide(self) -> f64;
-}
-
-impl Real for f32 {
-    fn of(value: f64) -> Self {
-        value as f32
-    }
-
-    fn wide(self) -> f64 {
-        self.into()
-    }
-}
-
-impl Real for f64 {
-    fn of(value: f64) -> Self {
-        value
-    }
-
-    fn wide(self) -> f64 {
-        self
-    }
-}
 
 /// The number of values in one thread's share of a simple loop.
 const CHUNK: usize = 1 << 14;
@@ -66,17 +40,18 @@ pub struct Program<T> {
     spent: Vec<Vec<Value>>,
     /// The storage of spent values, by length.
     spare: HashMap<usize, Vec<Vec<T>>>,
+    bytes: u64,
 }
 
 impl<T: Real> Program<T> {
     /// Prepares `graph`, with a copy of the variables that it uses.
     pub fn new(graph: &Graph, variables: &Variables) -> Result<Self> {
-        let mut program = Self {
-            graph: graph.clone(),
-            values: vec![Vec::new(); graph.shapes.len()],
-            spent: spent_after_each_node(graph),
-            spare: HashMap::new(),
-        };
+        let spent = spent_after_each_node(graph);
+        let bytes = most_values(graph, &spent).saturating_mul(size_of::<T>()) as u64;
+        crate::memory::require(bytes, "the work")?;
+        let values = vec![Vec::new(); graph.shapes.len()];
+        let mut program =
+            Self { graph: graph.clone(), values, spent, spare: HashMap::new(), bytes };
         for (value, floats) in &graph.data {
             program.values[value.0] = floats.iter().map(|&x| T::of(x.into())).collect();
         }
@@ -108,7 +83,11 @@ impl<T: Real> Program<T> {
         lap("inputs".into(), 0.0, graph.inputs.iter().map(|input| input.value).collect());
         for (index, node) in graph.nodes.iter().enumerate() {
             self.run_node(index);
-            lap(node.describe(&graph), node.flops(), [&node.inputs[..], &node.outputs].concat());
+            lap(
+                node.describe(&graph),
+                node.flops(&graph),
+                [&node.inputs[..], &node.outputs].concat(),
+            );
         }
         self.update();
         lap("updates".into(), 0.0, graph.updates.iter().flat_map(Update::values).collect());
@@ -127,10 +106,9 @@ impl<T: Real> Program<T> {
         Ok(())
     }
 
-    /// The bytes held in tensors, which reach their peak in the first run.
+    /// The bytes that its tensors take once it has run.
     pub fn bytes(&self) -> u64 {
-        let storage = self.values.iter().chain(self.spare.values().flatten());
-        storage.map(|values| size_of_val(&values[..]) as u64).sum()
+        self.bytes
     }
 
     fn feed(&mut self, feeds: &[Feed]) -> Result<()> {
@@ -204,4 +182,24 @@ fn spent_after_each_node(graph: &Graph) -> Vec<Vec<Value>> {
         }
     }
     spent
+}
+
+/// What lasts, and what the nodes take when each reuses any spent storage of its own length.
+fn most_values(graph: &Graph, spent: &[Vec<Value>]) -> usize {
+    let size = |value: &Value| graph.shape(*value).size();
+    let inputs = graph.inputs.iter().map(|it| &it.value);
+    let lasting = inputs
+        .chain(graph.data.iter().map(|it| &it.0))
+        .chain(graph.variables.iter().map(|it| &it.1));
+    let (mut total, mut spare) = (lasting.map(size).sum(), Vec::new());
+    for (node, spent) in graph.nodes.iter().zip(spent) {
+        for length in node.outputs.iter().map(size) {
+            match spare.iter().position(|&other| other == length) {
+                Some(at) => _ = spare.swap_remove(at),
+                None => total += length,
+            }
+        }
+        spare.extend(spent.iter().map(size));
+    }
+    total
 }

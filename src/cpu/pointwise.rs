@@ -51,6 +51,7 @@ fn steps<'a, T: Real>(pointwise: Pointwise, operands: &[&'a [T]]) -> Vec<Step<'a
         (Pointwise::Add, &[addend]) => zip(addend, |x, addend| x + addend),
         (Pointwise::Multiply, &[factor]) => zip(factor, |x, factor| x * factor),
         (Pointwise::AddBias, &[bias]) => repeating(bias, |x, bias| x + bias),
+        (Pointwise::MultiplyChannels, &[gains]) => repeating(gains, |x, gain| x * gain),
         (Pointwise::Normalize { epsilon }, &[mean, variance, scale, shift]) => {
             let gain = Norm::new(mean, variance, epsilon).over_deviation(scale);
             return vec![
@@ -75,6 +76,8 @@ fn activate<'a, T: Real>(activation: Activation) -> Step<'a, T> {
         Activation::Tanh => map(T::tanh),
         Activation::Sigmoid => map(sigmoid),
         Activation::Exp => map(T::exp),
+        Activation::Gelu => Box::new(|_, values: &mut [T]| T::gelu_each(values)),
+        Activation::Root => map(|x: T| if x < T::zero() { T::zero() } else { x.sqrt() }),
     }
 }
 
@@ -88,6 +91,7 @@ fn activation_gradient<T: Real>(activation: Activation, y: &[T]) -> Step<'_, T> 
         Activation::Tanh => zip(y, |dy, y| dy * (T::one() - y * y)),
         Activation::Sigmoid => zip(y, |dy, y| dy * y * (T::one() - y)),
         Activation::Exp => zip(y, |dy, y| dy * y),
+        Activation::Gelu | Activation::Root => unreachable!("{activation:?} has no gradient"),
     }
 }
 

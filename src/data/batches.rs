@@ -48,8 +48,8 @@ impl<'a> Prepared<'a> {
     }
 
     /// Takes indices from `order` until `size` frames have been read, or it ends.
-    pub fn batch(&self, order: &mut impl Iterator<Item = usize>, size: usize) -> Batch {
-        let mut batch = Batch::default();
+    pub fn batch(&self, order: &mut (impl Iterator<Item = usize> + Send), size: usize) -> Batch {
+        let mut batch = Batch::new();
         self.fill(&mut batch, order, size);
         batch
     }
@@ -58,56 +58,70 @@ impl<'a> Prepared<'a> {
     pub fn fill(
         &self,
         batch: &mut Batch,
-        order: &mut impl Iterator<Item = usize>,
+        order: &mut (impl Iterator<Item = usize> + Send),
         size: usize,
     ) -> usize {
-        let before = batch.frames;
-        while batch.frames < size {
-            let indices: Vec<_> = order.take(size - batch.frames).collect();
-            if indices.is_empty() {
-                break;
-            }
-            let read = || indices.par_iter().map(|&index| self.read(index)).collect::<Vec<_>>();
-            for (&index, frame) in indices.iter().zip(DECODERS.install(read)) {
-                batch.frames += usize::from(frame.is_ok());
-                batch.tried.push((index, frame.map(|bytes| batch.bytes.extend(bytes)).err()));
-            }
-        }
-        batch.frames - before
+        batch.fill(order, size, &|index| (index, self.read(index)))
     }
 }
 
 /// Frames side by side, as a graph takes them.
-#[derive(Default)]
-pub(crate) struct Batch {
+pub(crate) struct Batch<T = usize> {
     pub bytes: Vec<u8>,
     /// How many frames the bytes hold.
     pub frames: usize,
-    /// Each index that was taken, in order, with the reason if its frame could not be read.
-    pub tried: Vec<(usize, Option<Error>)>,
+    /// What stands for each frame that was tried, in order, with the reason if it could not be read.
+    pub tried: Vec<(T, Option<Error>)>,
 }
 
-impl Batch {
-    /// The indices of its frames. The errors of the others go to `unreadable`.
-    pub fn readable(
+impl<T: Send> Batch<T> {
+    pub fn new() -> Self {
+        Self { bytes: Vec::new(), frames: 0, tried: Vec::new() }
+    }
+
+    /// Reads `items` until it has `size` frames, or they end. Returns how many frames it added.
+    ///
+    /// A thread takes an item only when it is free, so few full-size frames exist at once.
+    pub fn fill<I: Send>(
         &mut self,
-        mut unreadable: impl FnMut(Error) -> Result<()>,
-    ) -> Result<Vec<usize>> {
-        let mut indices = Vec::new();
-        for (index, error) in self.tried.drain(..) {
+        items: &mut (impl Iterator<Item = I> + Send),
+        size: usize,
+        read: &(impl Fn(I) -> (T, Result<Vec<u8>>) + Sync),
+    ) -> usize {
+        let before = self.frames;
+        while self.frames < size {
+            let taken = items.take(size - self.frames).enumerate().par_bridge();
+            let mut frames: Vec<_> =
+                DECODERS.install(|| taken.map(|(at, item)| (at, read(item))).collect());
+            if frames.is_empty() {
+                break;
+            }
+            frames.sort_by_key(|&(at, _)| at);
+            for (_, (tag, frame)) in frames {
+                self.frames += usize::from(frame.is_ok());
+                self.tried.push((tag, frame.map(|bytes| self.bytes.extend(bytes)).err()));
+            }
+        }
+        self.frames - before
+    }
+
+    /// What stands for its frames. The errors of the others go to `unreadable`.
+    pub fn readable(&mut self, mut unreadable: impl FnMut(Error) -> Result<()>) -> Result<Vec<T>> {
+        let mut tags = Vec::new();
+        for (tag, error) in self.tried.drain(..) {
             match error {
-                None => indices.push(index),
+                None => tags.push(tag),
                 Some(error) => unreadable(error)?,
             }
         }
-        Ok(indices)
+        Ok(tags)
     }
 }
 
 /// Runs `batches` on another thread while `consume` works through them.
-pub(crate) fn with_batches<R>(
-    batches: impl Iterator<Item = Batch> + Send,
-    consume: impl FnOnce(mpsc::Receiver<Batch>) -> R,
+pub(crate) fn with_batches<T: Send, R>(
+    batches: impl Iterator<Item = Batch<T>> + Send,
+    consume: impl FnOnce(mpsc::Receiver<Batch<T>>) -> R,
 ) -> R {
     thread::scope(|scope| {
         let (sender, receiver) = mpsc::sync_channel(AHEAD);

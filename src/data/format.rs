@@ -30,6 +30,11 @@ impl Size {
         Self { width, height }
     }
 
+    /// The size of a picture.
+    pub fn of(picture: &DynamicImage) -> Self {
+        Self::new(picture.width(), picture.height())
+    }
+
     pub(crate) fn check(self) -> Result<()> {
         if [self.width, self.height].iter().all(|side| (1..=Self::MAX_SIDE).contains(side)) {
             return Ok(());
@@ -83,7 +88,7 @@ impl Format {
             (_, true) => (Cow::from(frame.to_luma8().into_raw()), PixelType::U8),
             (_, false) => (Cow::from(frame.to_rgb8().into_raw()), PixelType::U8x3),
         };
-        let size = Size::new(frame.width(), frame.height());
+        let size = Size::of(frame);
         let failed = |cause: String| Error::Unreadable { name: format!("a {size} frame"), cause };
         if pixels.is_empty() {
             return Err(failed("it has no pixels".into()));
@@ -117,4 +122,18 @@ impl fmt::Display for Format {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         write!(formatter, "{} {}", self.size, if self.grey { "grey" } else { "colour" })
     }
+}
+
+/// Knows some pixels again under any name.
+pub(crate) fn fingerprint(pixels: &[u8]) -> u32 {
+    crc32fast::hash(pixels)
+}
+
+/// A picture in its own shape and in colour, with at most about this many pixels.
+pub(crate) fn shrunk(picture: &DynamicImage, pixels: u64) -> Result<RgbImage> {
+    let [width, height] = [picture.width(), picture.height()].map(f64::from);
+    let factor = (pixels as f64 / (width * height)).sqrt().min(1.0);
+    let [width, height] = [width, height].map(|side| ((factor * side).round() as u32).max(1));
+    let format = Format { size: Size::new(width, height), grey: false };
+    Ok(format.picture(format.prepare(picture)?).into_rgb8())
 }

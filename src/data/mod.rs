@@ -4,11 +4,16 @@ mod batches;
 mod cifar;
 mod decode;
 mod files;
+mod footage;
 mod format;
 mod idx;
+mod indexed;
+mod list;
 mod mask;
 mod npy;
 mod output;
+mod place;
+mod video;
 
 use std::borrow::Cow;
 
@@ -16,13 +21,19 @@ pub(crate) use batches::{Batch, Prepared, with_batches};
 pub use cifar::read_cifar10;
 pub use decode::{MAX_PIXELS, read_image};
 pub use files::ImageFiles;
-pub(crate) use files::walk;
+pub(crate) use files::{files_in, stem};
+pub use footage::{Footage, Shot};
 pub use format::{Format, Size};
+pub(crate) use format::{fingerprint, shrunk};
 pub use idx::{read_idx_images, read_idx_labels};
 use image::DynamicImage;
-pub use mask::Mask;
+pub use indexed::Indexed;
+pub use mask::{Mask, Masks};
 pub use npy::NpyRows;
 pub use output::Output;
+pub(crate) use output::png_bytes;
+pub use place::Place;
+pub(crate) use video::{Stopper, Video};
 
 use crate::Result;
 
@@ -35,6 +46,17 @@ pub trait Frames: Sync {
 
     /// One of them, at any size and in any colour type.
     fn frame(&self, index: usize) -> Result<Cow<'_, DynamicImage>>;
+
+    /// Where one of them came from.
+    fn place(&self, index: usize) -> Place {
+        Place { frame: Some(index as u64), ..Place::default() }
+    }
+
+    /// A number that changes when a frame does, which tells a checkpoint that its frames are the
+    /// same. A set that can do so without decoding the frame should.
+    fn stamp(&self, index: usize) -> u32 {
+        self.frame(index).map_or(0, |frame| fingerprint(frame.as_bytes()))
+    }
 
     /// The class or kind that one of them belongs to, where the set knows.
     fn class(&self, _index: usize) -> Option<String> {
@@ -77,6 +99,14 @@ impl Frames for Subset<'_> {
 
     fn frame(&self, index: usize) -> Result<Cow<'_, DynamicImage>> {
         self.whole.frame(self.indices[index])
+    }
+
+    fn place(&self, index: usize) -> Place {
+        self.whole.place(self.indices[index])
+    }
+
+    fn stamp(&self, index: usize) -> u32 {
+        self.whole.stamp(self.indices[index])
     }
 
     fn class(&self, index: usize) -> Option<String> {

@@ -4,8 +4,9 @@ use std::fs::{self, File};
 use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf};
 
+use atomic_write_file::AtomicWriteFile;
+use image::codecs::png::{CompressionType, FilterType, PngEncoder};
 use image::{ImageFormat, RgbImage};
-use tempfile::NamedTempFile;
 
 use crate::{Error, Result};
 
@@ -18,8 +19,8 @@ pub struct Output {
 
 #[derive(Debug)]
 enum Sink {
-    /// A temporary file, and the file beside it that it will replace.
-    Draft(NamedTempFile, PathBuf),
+    /// On Linux it has no name until it is committed, so even a killed process leaves nothing.
+    Draft(AtomicWriteFile),
     /// A pipe or a device, which cannot be replaced.
     Stream(File),
 }
@@ -63,22 +64,18 @@ impl Output {
 
     /// Writes a picture as a PNG file.
     pub fn save_png(path: &Path, picture: &RgbImage) -> Result<()> {
-        let mut bytes = io::Cursor::new(Vec::new());
-        picture.write_to(&mut bytes, ImageFormat::Png).expect("RGB encodes into memory");
-        Self::save(path, bytes.get_ref())
+        Self::save(path, &png_bytes(picture))
     }
 
     /// Puts the finished file in its place.
     pub fn commit(self) -> Result<()> {
-        let Sink::Draft(draft, destination) = self.sink else { return Ok(()) };
-        let failed = Error::io("write", &self.path);
-        draft.as_file().sync_all().map_err(&failed)?;
-        draft.persist(destination).map(drop).map_err(|error| failed(error.error))
+        let Sink::Draft(draft) = self.sink else { return Ok(()) };
+        draft.commit().map_err(Error::io("write", &self.path))
     }
 
     fn file(&mut self) -> &mut File {
         match &mut self.sink {
-            Sink::Draft(draft, _) => draft.as_file_mut(),
+            Sink::Draft(draft) => draft.as_file_mut(),
             Sink::Stream(file) => file,
         }
     }
@@ -97,16 +94,11 @@ impl Sink {
         let destination = path.canonicalize().or_else(|_| std::path::absolute(path))?;
         let folder = destination.parent().ok_or(io::ErrorKind::IsADirectory)?;
         fs::create_dir_all(folder)?;
-        // `File::create_new` gives the usual permissions, where `tempfile`'s own are private.
-        let create = |path: &Path| File::create_new(path);
-        let draft = tempfile::Builder::new()
-            .prefix("oddroad-")
-            .suffix(".partial")
-            .make_in(folder, create)?;
-        if let Some(existing) = existing {
-            draft.as_file().set_permissions(existing.permissions())?;
+        // A name that is too long would otherwise fail only at the end.
+        match destination.symlink_metadata() {
+            Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error),
+            _ => AtomicWriteFile::open(destination).map(Self::Draft),
         }
-        Ok(Self::Draft(draft, destination))
     }
 }
 
@@ -124,4 +116,13 @@ impl Seek for Output {
     fn seek(&mut self, position: io::SeekFrom) -> io::Result<u64> {
         self.file().seek(position)
     }
+}
+
+/// Compressed lightly, to keep up with a camera.
+pub(crate) fn png_bytes(picture: &RgbImage) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    let encoder =
+        PngEncoder::new_with_quality(&mut bytes, CompressionType::Fast, FilterType::Paeth);
+    picture.write_with_encoder(encoder).expect("RGB encodes into memory");
+    bytes
 }

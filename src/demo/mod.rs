@@ -4,17 +4,17 @@ mod scenes;
 
 use std::path::{Path, PathBuf};
 
-use image::DynamicImage;
 use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 pub use scenes::{Condition, draw_scene};
 
-use crate::data::{Format, Output, Size};
+use crate::data::{Footage, Format, Frames, Output, Size};
 use crate::models::ganomaly::Architecture;
-use crate::report::side_by_side;
-use crate::{Device, Evaluation, Event, Method, Result, ScorerName, Settings, Training};
+use crate::report::{Report, side_by_side};
+use crate::{Device, Evaluation, Event, Method, Result, ScorerName, Settings, Training, Truth};
 
-/// A narrow GANomaly that trains in seconds on two cores.
+/// A narrow GANomaly that trains in seconds on two cores. It scores by reconstruction in the end;
+/// `knn` has it keep the known frames, for the report.
 pub const SETTINGS: Settings = Settings {
     format: Format { size: Size::new(64, 32), grey: false },
     architecture: Architecture {
@@ -23,7 +23,7 @@ pub const SETTINGS: Settings = Settings {
         max_width: 64,
         ..Architecture::AUTHORS
     },
-    scorer: ScorerName::Reconstruction,
+    scorer: ScorerName::Knn,
     epochs: 12,
     batch: 16,
     learning_rate: 1e-3,
@@ -47,6 +47,8 @@ pub struct Outcome {
     pub model: PathBuf,
     /// Scenes beside their reconstructions, with a row for each [`Condition`].
     pub picture: PathBuf,
+    /// The HTML report.
+    pub report: PathBuf,
 }
 
 /// Draws scenes, trains on the clear ones, evaluates, and writes it all under `folder`.
@@ -55,33 +57,44 @@ pub fn run(
     folder: &Path,
     observer: impl FnMut(Event) -> Result<()>,
 ) -> Result<Outcome> {
-    let [scenes, model, picture] = ["scenes", "model.safetensors", "reconstructions.png"]
-        .map(|name| folder.join(format!("synthetic-{name}")));
+    let [scenes, model, picture, report] =
+        ["scenes", "model.safetensors", "reconstructions.png", "report.html"]
+            .map(|name| folder.join(format!("synthetic-{name}")));
     let mut random = ChaCha8Rng::seed_from_u64(0);
     let mut draw = |condition, count, subfolder: &str| {
         let one = |index| {
-            let scene = draw_scene(condition, Size::new(128, 64), &mut random);
             let path = scenes.join(subfolder).join(format!("{index}.png"));
-            Output::save_png(&path, &scene).map(|()| DynamicImage::from(scene))
+            Output::save_png(&path, &draw_scene(condition, Size::new(128, 64), &mut random))
+                .map(|()| path)
         };
-        (0..count).map(one).collect::<Result<Vec<_>>>()
+        Footage::find((0..count).map(one).collect::<Result<Vec<_>>>()?)
     };
 
     let known = draw(Condition::Clear, TRAINING_FRAMES, "train")?;
-    let detector = Training::new(device, &SETTINGS).observe(observer).run(&known)?;
+    let mut detector = Training::new(device, &SETTINGS).observe(observer).run(known.files())?;
+    detector.set_scorer(ScorerName::Reconstruction)?;
     detector.save(&model)?;
 
-    let normal = draw(Condition::Clear, NORMAL_FRAMES, "normal")?;
-    let (mut shown, mut novel, mut kinds) = (normal[..SHOWN].to_vec(), Vec::new(), Vec::new());
+    let mut sets = vec![(Truth::Normal, draw(Condition::Clear, NORMAL_FRAMES, "normal")?)];
     for condition in Condition::NOVEL {
         let frames = draw(condition, FRAMES_OF_EACH_NOVELTY, &format!("novel/{condition}"))?;
-        shown.extend_from_slice(&frames[..SHOWN]);
-        kinds.extend(frames.iter().map(|_| Some(condition.to_string())));
-        novel.extend(frames);
+        sets.push((Truth::Novel(Some(condition.to_string())), frames));
     }
-    let novel: Vec<_> = kinds.into_iter().zip(detector.score(device, &novel)?).collect();
-    let evaluation = Evaluation::new(&detector.score(device, &normal)?, &novel)?;
+    let mut scoring = detector.scoring_with(device, FRAMES_OF_EACH_NOVELTY, Report::EXTRAS)?;
+    let (mut page, mut shown, mut scores) = (Report::new(&detector), Vec::new(), Vec::new());
+    for (truth, frames) in &sets {
+        scoring.scan(frames, |shot, found| {
+            found.map(|found| {
+                page.add(truth.clone(), &shot, &found);
+                scores.push((truth.clone(), found.score));
+            })
+        })?;
+        for index in 0..SHOWN {
+            shown.push(frames.files().frame(index)?.into_owned());
+        }
+    }
+    Output::save(&report, page.html(device)?.as_bytes())?;
     let redrawn = detector.reconstruct(device, &shown)?;
     Output::save_png(&picture, &side_by_side(&shown, &redrawn, Size::new(192, 96), SHOWN as u32))?;
-    Ok(Outcome { evaluation, scenes, model, picture })
+    Ok(Outcome { evaluation: Evaluation::new(&scores)?, scenes, model, picture, report })
 }

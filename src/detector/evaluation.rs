@@ -8,6 +8,17 @@ use crate::pipeline::Score;
 use crate::stats::{Confusion, auroc, auroc_interval, average_precision};
 use crate::{Error, Result};
 
+/// What is known of a frame beforehand.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Truth {
+    /// Nothing.
+    Unknown,
+    /// That it is normal.
+    Normal,
+    /// That it is novel, and perhaps of what kind.
+    Novel(Option<String>),
+}
+
 /// How well one set of novel frames is told from the normal ones.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct Figures {
@@ -60,16 +71,21 @@ pub struct Evaluation {
 }
 
 impl Evaluation {
-    /// Takes each novel frame's score with its kind, where it has one.
-    pub fn new(normal: &[Score], novel: &[(Option<String>, Score)]) -> Result<Self> {
-        let mut by_kind = BTreeMap::<_, Vec<_>>::new();
-        for (kind, score) in novel {
-            if let Some(kind) = kind {
-                by_kind.entry(kind.clone()).or_default().push(*score);
+    /// Takes each frame's truth and score.
+    pub fn new(frames: &[(Truth, Score)]) -> Result<Self> {
+        let (mut normal, mut novel, mut by_kind) = (vec![], vec![], BTreeMap::<_, Vec<_>>::new());
+        for (truth, score) in frames {
+            match truth {
+                Truth::Unknown => {}
+                Truth::Normal => normal.push(*score),
+                Truth::Novel(kind) => {
+                    novel.push(*score);
+                    kind.iter()
+                        .for_each(|kind| by_kind.entry(kind.clone()).or_default().push(*score));
+                }
             }
         }
-        let all: Vec<_> = novel.iter().map(|&(_, score)| score).collect();
-        let kinds = by_kind.into_iter().map(|(kind, of)| Ok((kind, Figures::new(normal, &of)?)));
-        Ok(Self { pooled: Figures::new(normal, &all)?, kinds: kinds.collect::<Result<_>>()? })
+        let kinds = by_kind.into_iter().map(|(kind, of)| Ok((kind, Figures::new(&normal, &of)?)));
+        Ok(Self { pooled: Figures::new(&normal, &novel)?, kinds: kinds.collect::<Result<_>>()? })
     }
 }

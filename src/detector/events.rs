@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use crate::data::Place;
 use crate::models::Losses;
 use crate::{Error, Result};
 
@@ -9,6 +10,21 @@ use crate::{Error, Result};
 #[derive(Debug)]
 #[non_exhaustive]
 pub enum Event {
+    /// Pretrained weights are about to be downloaded.
+    Downloading {
+        /// Their name on Hugging Face.
+        name: &'static str,
+        /// Their size.
+        bytes: u64,
+    },
+    /// The run goes on from a checkpoint after this many steps: zero if it was to, and there is none.
+    Resumed(usize),
+    /// There is a checkpoint, which this run will replace because of this difference.
+    CheckpointReplaced(String),
+    /// The state after this many steps has been saved.
+    Checkpointed(usize),
+    /// The state could not be saved. Training goes on.
+    NotCheckpointed(Error),
     /// A step has finished.
     Step(Progress),
     /// A frame cannot be read. It is left out, unless the observer returns an error.
@@ -30,6 +46,10 @@ pub enum Event {
     Copies(usize),
     /// This many held-out frames are about to be scored.
     Calibrating(usize),
+    /// One more of the frames to fit or to calibrate on has been dealt with.
+    Frame,
+    /// The known frames that are least like the rest, with their scores, the highest first.
+    Strangest(Vec<(Place, f32)>),
     /// The SVM's gamma is so large that known frames reach its highest score, so it can flag nothing.
     GammaTooLarge,
 }
@@ -61,6 +81,12 @@ impl<'a> Reporter<'a> {
 
     pub fn report(&mut self, event: Event) -> Result<()> {
         (self.observer)(event)
+    }
+
+    /// Takes the outcome of reading a frame.
+    pub fn tried(&mut self, outcome: Result<()>) -> Result<()> {
+        outcome.or_else(|error| self.left_out(error))?;
+        self.report(Event::Frame)
     }
 
     /// Takes the reason that a frame is left out.

@@ -7,15 +7,15 @@ use image::DynamicImage;
 
 use super::events::Reporter;
 use super::{Event, Settings};
-use crate::data::{Format, Frames, Prepared, Subset};
+use crate::data::{Format, Frames, Place, Prepared, Subset, fingerprint};
 use crate::stats::{Calibration, hold_out};
 use crate::{Error, Result};
 
 /// The frames to fit on, and those to hold out.
 pub(super) fn split<'a>(frames: &'a dyn Frames, settings: &Settings) -> Result<[Subset<'a>; 2]> {
     let needed = Calibration::frames_needed(settings.false_alarm_rate);
-    let Some(runs) = hold_out(frames.count(), needed) else {
-        let enough = (frames.count()..).find(|&count| hold_out(count, needed).is_some());
+    let Some(runs) = hold_out(frames.count(), needed, settings.seed) else {
+        let enough = (frames.count()..).find(|&count| hold_out(count, needed, 0).is_some());
         let enough = enough.expect("some number of frames is enough");
         let remedy =
             format!("it takes {enough}: add frames, raise --false-alarm-rate, or give --calibrate");
@@ -66,11 +66,6 @@ pub(super) fn usable<'a>(
     Ok((Subset::new(held_out, indices), fingerprints))
 }
 
-/// Knows a prepared frame again under any name.
-fn fingerprint(frame: &[u8]) -> u32 {
-    crc32fast::hash(frame)
-}
-
 /// The fingerprint of each frame of a batch.
 pub(super) fn fingerprints(batch: &[u8], format: Format) -> impl Iterator<Item = u32> {
     batch.chunks(format.shape(1).size()).map(fingerprint)
@@ -94,6 +89,14 @@ impl Frames for WithoutCopies<'_> {
             return Err(Error::Copy(index));
         }
         Ok(Cow::Owned(self.format.picture(prepared)))
+    }
+
+    fn place(&self, index: usize) -> Place {
+        self.frames.place(index)
+    }
+
+    fn stamp(&self, index: usize) -> u32 {
+        self.frames.stamp(index)
     }
 
     fn class(&self, index: usize) -> Option<String> {

@@ -1,33 +1,41 @@
 //! A detector: trained on known frames, calibrated on held-out ones, and kept in one file.
 
+mod checkpoint;
 mod evaluation;
 mod events;
 mod file;
+mod fitting;
 mod held_out;
+mod hub;
+mod maps;
 mod network;
+mod room;
 mod settings;
 mod stages;
 mod steps;
 mod training;
 mod weights;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
-pub use evaluation::{Evaluation, Figures};
+pub use checkpoint::Checkpoint;
+pub use evaluation::{Evaluation, Figures, Truth};
 pub use events::{Event, Progress};
 pub use file::FORMAT_VERSION;
+use fitting::Norms;
 use image::DynamicImage;
 pub(crate) use network::Network;
 use serde::{Deserialize, Serialize};
 pub use settings::{Method, ScorerName, Settings};
-pub(crate) use stages::Stages;
+pub use stages::KnownFrame;
+pub(crate) use stages::{BANK_PATCHES, Stages, Survey};
 pub(crate) use steps::LAG;
 pub use training::Training;
 pub use weights::Weights;
 
-use crate::data::Frames;
+use crate::data::{Frames, fingerprint};
 use crate::pipeline::{Extractor, Extras, Pipeline, Score, Scoring, batch_for};
-use crate::stats::Calibration;
+use crate::stats::{Calibration, Colours};
 use crate::{Device, Error, Result};
 
 /// A trained model with its calibration. It belongs to no device.
@@ -36,8 +44,7 @@ pub struct Detector {
     settings: Settings,
     provenance: Provenance,
     stages: Stages,
-    /// For every scorer that the stages allow, so that one can be swapped for another.
-    calibrations: BTreeMap<ScorerName, Calibration>,
+    norms: Norms,
     /// Of the frames that the network was fitted on, which a later run must not calibrate on.
     fingerprints: BTreeSet<u32>,
 }
@@ -121,24 +128,23 @@ impl Detector {
         self.scoring(device, self.batch_for(frames.count()))?.score_all(frames)
     }
 
-    /// Each frame as the network redraws it, at the network's size. A classifier cannot.
+    /// Each frame as the network redraws it, at the network's size. Only an autoencoder can.
     pub fn reconstruct(&self, device: &Device, frames: &dyn Frames) -> Result<Vec<DynamicImage>> {
         let (network, batch) = (&self.stages.network, self.batch_for(frames.count()));
         let mut pass =
             self.pipeline().run(device, batch, |it| network.redraw(it).into_iter().collect())?;
-        if pass.row_sizes().is_empty() {
+        if pass.shapes.is_empty() {
             return Err(Error::invalid(
-                "a classifier does not redraw frames",
-                "train an autoencoder",
+                format!("a {} model does not redraw frames", self.settings.method),
+                "train with --method convae or ganomaly",
             ));
         }
         let [low, high] = network.pixel_range();
         let byte = |&value: &f32| (255.0 * (f64::from(value) - low) / (high - low)).round() as u8;
         let mut pictures = Vec::new();
-        pass.stream(frames, |_, rows| {
-            rows.map(|rows| {
-                pictures.push(network.format().picture(rows[0].iter().map(byte).collect()))
-            })
+        pass.stream_readable(frames, &mut |it| it, |_, rows| {
+            pictures.push(network.format().picture(rows.outputs[0].iter().map(byte).collect()));
+            Ok(())
         })?;
         Ok(pictures)
     }
@@ -155,8 +161,8 @@ impl Detector {
 
     /// Measures novelty by another of its scorers from now on, with that scorer's own calibration.
     pub fn set_scorer(&mut self, scorer: ScorerName) -> Result<()> {
-        if !self.calibrations.contains_key(&scorer) {
-            let others = settings::one_of(self.calibrations.keys().copied());
+        if !self.norms.calibrations.contains_key(&scorer) {
+            let others = settings::one_of(self.norms.calibrations.keys().copied());
             let mut remedy = format!("use {others}");
             if ScorerName::ON_FEATURES.contains(&scorer) {
                 remedy += &format!(", or train with --weights MODEL --epochs 0 --scorer {scorer}");
@@ -167,9 +173,46 @@ impl Detector {
         Ok(())
     }
 
+    /// Calls another share of known frames novel from now on.
+    pub fn set_false_alarm_rate(&mut self, false_alarm_rate: f64) -> Result<()> {
+        let settings = Settings { false_alarm_rate, ..self.settings };
+        settings.check()?;
+        self.calibration().require_rate(false_alarm_rate).map(|()| self.settings = settings)
+    }
+
+    /// The frames that [`Finding::nearest`](crate::Finding::nearest) refers to. A model without
+    /// nearest neighbours has none.
+    pub fn known_frames(&self) -> &[KnownFrame] {
+        &self.stages.known
+    }
+
+    /// A test of whether it was fitted on a frame, given its [`pixels`](crate::Finding::pixels).
+    /// About one other frame in 40,000 passes too, for each 100,000 that it was fitted on.
+    pub fn fitted_on(&self) -> impl Fn(&[u8]) -> bool + use<> {
+        let mut fitted = self.fingerprints.clone();
+        fitted.extend(self.stages.known.iter().map(|known| known.fingerprint));
+        move |pixels| fitted.contains(&fingerprint(pixels))
+    }
+
+    /// The values of a heat map's coldest and hottest colours. Fails if it makes no heat maps.
+    pub fn map_scale(&self) -> Result<[f32; 2]> {
+        self.norms.map_scale.ok_or_else(|| {
+            let problem = format!(
+                "a {} model cannot say where in a frame the novelty is",
+                self.settings.method
+            );
+            Error::invalid(problem, "train with another --method; dino is the best at it")
+        })
+    }
+
+    /// The mean colours of the held-out frames, for trivial baselines.
+    pub fn colours(&self) -> &Colours {
+        &self.norms.colours
+    }
+
     /// The scores of the held-out frames.
     pub fn calibration(&self) -> &Calibration {
-        &self.calibrations[&self.settings.scorer]
+        &self.norms.calibrations[&self.settings.scorer]
     }
 
     /// Its settings, origin, stages and threshold.
@@ -182,11 +225,11 @@ impl Detector {
             settings: self.settings,
             provenance: self.provenance.clone(),
             parameters: parameters.map(|parameter| network.variables[parameter].len()).sum(),
-            features: network.feature_count(),
+            features: network.feature_counts().0,
             explained_variance: pca.iter().flat_map(|pca| pca.explained_variance()).collect(),
             support_vectors: svm.as_ref().map(|svm| svm.weights().len()),
             fitted_gamma: svm.as_ref().map(|svm| svm.gamma()),
-            scorers: self.calibrations.keys().copied().collect(),
+            scorers: self.norms.calibrations.keys().copied().collect(),
             calibration_frames: self.calibration().scores().len(),
             threshold: threshold.expect("training and loading require enough calibration frames"),
         }

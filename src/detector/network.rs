@@ -8,7 +8,9 @@ use crate::data::Format;
 use crate::graph::{Loss, Mean, Tensor, Trace, Variable, Variables};
 use crate::models::classifier::Classifier;
 use crate::models::convae::{self, ConvAe};
+use crate::models::dino::{self, Dino};
 use crate::models::ganomaly::Ganomaly;
+use crate::models::resnet::{Maps, ResNet};
 use crate::models::{Losses, Step};
 use crate::pipeline::{Extractor, Signals};
 
@@ -24,6 +26,8 @@ pub(crate) struct Network {
 
 #[derive(Clone, Debug)]
 enum Model {
+    ResNet(ResNet),
+    Dino(Dino),
     ConvAe(ConvAe),
     Classifier(Classifier),
     Ganomaly(Box<Ganomaly>),
@@ -34,6 +38,8 @@ impl Network {
     pub fn new(settings: &Settings, classes: usize) -> Result<Self> {
         let (frame, mut variables) = (settings.format.shape(1), Variables::new());
         let model = match settings.method {
+            Method::Resnet => Model::ResNet(ResNet::new(&mut variables)),
+            Method::Dino => Model::Dino(Dino::new(&mut variables, dino::Architecture::SMALL)),
             Method::Convae => Model::ConvAe(ConvAe::new(&mut variables, settings.network, frame)?),
             Method::Classifier => Model::Classifier(Classifier::new(
                 &mut variables,
@@ -55,6 +61,11 @@ impl Network {
         Ok(network)
     }
 
+    /// A pretrained network on frames of another size or colour, which its weights do not depend on.
+    pub fn on(self, format: Format) -> Self {
+        Self { format, ..self }
+    }
+
     /// Gives it a fresh discriminator, if it has none.
     pub fn complete(&mut self, random: &mut impl Rng) {
         if !std::mem::replace(&mut self.has_critic, true) {
@@ -66,6 +77,9 @@ impl Network {
     pub fn training_step(&self, settings: &Settings, batch: usize) -> Result<(Step, Variables)> {
         let (mut variables, rate) = (self.variables.clone(), settings.learning_rate);
         let step = match &self.model {
+            Model::ResNet(_) | Model::Dino(_) => {
+                unreachable!("a pretrained network is not trained")
+            }
             Model::ConvAe(model) => model.training_step(&mut variables, batch, rate),
             Model::Classifier(model) => model.training_step(&mut variables, batch, rate),
             Model::Ganomaly(model) => {
@@ -83,17 +97,24 @@ impl Network {
         model.parameters_to_redraw(losses).map(<[_]>::to_vec)
     }
 
-    /// The length of a frame's features.
-    pub fn feature_count(&self) -> usize {
+    /// The length of a frame's features, and that of a patch's if it has patches.
+    pub fn feature_counts(&self) -> (usize, Option<usize>) {
         let trace = Trace::new(&self.variables);
-        self.features(trace.input(self.format.shape(1))).shape().size()
+        let (features, patches) = self.features_and_patches(trace.input(self.format.shape(1)));
+        (features.shape().size(), patches.map(|patches| patches.shape().channels))
+    }
+
+    /// The weights of the cell before, the cell and the cell after, that smooth a heat map along
+    /// each axis. ResNet's cells are centred on their corners, which its weights undo.
+    pub fn smoothing(&self) -> [f32; 3] {
+        if let Model::ResNet(_) = self.model { [0.0, 1.0, 1.0] } else { [1.0, 2.0, 1.0] }
     }
 
     /// The frames as it draws them again, if it has a decoder.
     pub fn redraw<'t>(&self, signals: Signals<'t>) -> Option<Tensor<'t>> {
         match &self.model {
             Model::ConvAe(model) => Some(model.redraw(signals.frames)),
-            Model::Classifier(_) => None,
+            Model::ResNet(_) | Model::Dino(_) | Model::Classifier(_) => None,
             Model::Ganomaly(model) => Some(model.decode(signals.features)),
         }
     }
@@ -124,6 +145,7 @@ impl Extractor for Network {
 
     fn pixel_range(&self) -> [f64; 2] {
         match &self.model {
+            Model::ResNet(_) | Model::Dino(_) => [0.0, 1.0],
             Model::ConvAe(_) | Model::Classifier(_) => convae::PIXEL_RANGE,
             Model::Ganomaly(model) => model.pixel_range,
         }
@@ -134,10 +156,23 @@ impl Extractor for Network {
     }
 
     fn features<'t>(&self, frames: Tensor<'t>) -> Tensor<'t> {
+        self.features_and_patches(frames).0
+    }
+
+    fn features_and_patches<'t>(&self, frames: Tensor<'t>) -> (Tensor<'t>, Option<Tensor<'t>>) {
+        let direction = |map: Tensor<'t>| map.mean_of_pixels().unit_length();
         match &self.model {
-            Model::ConvAe(model) => model.features(frames),
-            Model::Classifier(model) => model.features(frames),
-            Model::Ganomaly(model) => model.features(frames),
+            Model::ResNet(model) => {
+                let Maps { stem, third } = model.forward(frames);
+                (direction(stem).join(direction(third)), Some(third.unit_length()))
+            }
+            Model::Dino(model) => {
+                let patches = model.forward(&self.variables, frames).unit_length();
+                (direction(patches), Some(patches))
+            }
+            Model::ConvAe(model) => (model.features(frames), None),
+            Model::Classifier(model) => (model.features(frames), None),
+            Model::Ganomaly(model) => (model.features(frames), None),
         }
     }
 }

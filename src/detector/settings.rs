@@ -6,8 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::data::{Format, Size};
 use crate::error::within;
-use crate::graph::Precision;
+use crate::graph::{MAX_TOKENS, Precision};
 use crate::models::convae::Network;
+use crate::models::dino;
 use crate::models::ganomaly::{Architecture, LossWeights};
 use crate::stats::{Neighbours, OneClassSvm, Pca};
 use crate::{Error, Result};
@@ -18,8 +19,12 @@ use crate::{Error, Result};
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[non_exhaustive]
 pub enum Method {
-    /// A convolutional autoencoder
+    /// Pretrained ResNet-18 features, for the light, weather and kind of a scene
     #[default]
+    Resnet,
+    /// Pretrained DINOv2 patches, for objects that should not be there
+    Dino,
+    /// A convolutional autoencoder
     Convae,
     /// A network that learns to tell the subfolders of the known frames apart
     Classifier,
@@ -41,6 +46,8 @@ pub enum ScorerName {
     Hotelling,
     /// The squared length of what the principal components leave out
     Residual,
+    /// The distance from the strangest patches to the nearest known ones (resnet, dino)
+    Patches,
     /// The difference between the frame and its redrawing (convae, ganomaly)
     Reconstruction,
     /// The difference between the two encoders' latent vectors (ganomaly)
@@ -57,10 +64,16 @@ impl ScorerName {
 }
 
 impl Method {
+    /// Whether its network comes trained, and is never trained here.
+    pub fn is_pretrained(self) -> bool {
+        matches!(self, Self::Resnet | Self::Dino)
+    }
+
     /// The scorers that its network has of its own.
     pub fn own_scorers(self) -> &'static [ScorerName] {
-        use ScorerName::{Discriminator, Latent, Reconstruction, SameEncoder};
+        use ScorerName::{Discriminator, Latent, Patches, Reconstruction, SameEncoder};
         match self {
+            Self::Resnet | Self::Dino => &[Patches],
             Self::Convae => &[Reconstruction],
             Self::Classifier => &[],
             Self::Ganomaly => &[Reconstruction, Latent, SameEncoder, Discriminator],
@@ -93,7 +106,8 @@ pub struct Settings {
     pub architecture: Architecture,
     /// The weights of GANomaly's losses.
     pub loss_weights: LossWeights,
-    /// The passes over the frames. Zero keeps the weights that training starts from.
+    /// The passes over the frames. Zero keeps the weights that training starts from, as a
+    /// pretrained method always does.
     pub epochs: usize,
     /// The frames in a step. With fewer frames than this, a step takes them all.
     pub batch: usize,
@@ -101,7 +115,7 @@ pub struct Settings {
     pub learning_rate: f64,
     /// What training multiplies. Fitting the later stages, and scoring, are always in `f32`.
     pub precision: Precision,
-    /// Decides the first weights, the order of the frames, and any sample of them.
+    /// Decides the first weights, the held-out frames, the order of the others, and any sample.
     pub seed: u64,
     /// The principal components to keep. Zero leaves the features as they are.
     pub components: usize,
@@ -118,14 +132,16 @@ pub struct Settings {
 }
 
 impl Settings {
-    /// A method's recipe from its paper, on frames in the shape of a dash camera's.
+    /// A method's usual recipe, on frames in the shape of a dash camera's.
     pub const fn new(method: Method) -> Self {
-        let (size, scorer, epochs, batch, learning_rate) = match method {
-            Method::Convae | Method::Classifier => {
-                (Size::new(128, 72), ScorerName::Svm, 10, 32, 1e-3)
-            }
-            Method::Ganomaly => (Size::new(64, 36), ScorerName::Latent, 15, 64, 2e-4),
+        let (size, scorer, components, epochs) = match method {
+            Method::Resnet => (Size::new(224, 126), ScorerName::Knn, 0, 0),
+            Method::Dino => (Size::new(448, 252), ScorerName::Patches, 0, 0),
+            Method::Convae | Method::Classifier => (Size::new(128, 72), ScorerName::Svm, 7, 10),
+            Method::Ganomaly => (Size::new(64, 36), ScorerName::Latent, 7, 15),
         };
+        let (batch, learning_rate) =
+            if let Method::Ganomaly = method { (64, 2e-4) } else { (32, 1e-3) };
         Self {
             method,
             format: Format { size, grey: false },
@@ -137,7 +153,7 @@ impl Settings {
             learning_rate,
             precision: Precision::F32,
             seed: 0,
-            components: 7,
+            components,
             scorer,
             nu: 0.05,
             gamma: None,
@@ -159,7 +175,7 @@ impl Settings {
 
     /// Fails if any of them is out of its range, or does not go with the others.
     pub fn check(&self) -> Result<()> {
-        self.format.size.check()?;
+        self.check_size()?;
         let Architecture { latent, base_width, max_width, pixel_range: [black, white] } =
             self.architecture;
         within("the value of black", black, -1e3..=1e3)?;
@@ -181,9 +197,21 @@ impl Settings {
         self.check_scorer()
     }
 
+    /// Whether a network is trained, rather than taken as it is.
+    pub fn trains(&self) -> bool {
+        self.epochs > 0 && !self.method.is_pretrained()
+    }
+
     /// Whether the scorer needs stages that are fitted on the features.
     pub fn scores_features(&self) -> bool {
-        ScorerName::ON_FEATURES.contains(&self.scorer)
+        self.method.is_pretrained() || ScorerName::ON_FEATURES.contains(&self.scorer)
+    }
+
+    /// The size nearest to `size` that this method takes. DINOv2 needs whole patches.
+    pub fn nearest_size(&self, size: Size) -> Size {
+        let step = if self.method == Method::Dino { dino::PATCH as u32 } else { 1 };
+        let whole = |side: u32| ((side + step / 2) / step).clamp(1, Size::MAX_SIDE / step) * step;
+        Size::new(whole(size.width), whole(size.height))
     }
 
     /// Everything that decides the network's shape, in words.
@@ -191,9 +219,23 @@ impl Settings {
         let Architecture { latent, base_width, max_width, .. } = self.architecture;
         let layers = match self.method {
             Method::Ganomaly => format!("latent {latent}, widths {base_width} to {max_width}"),
-            _ => self.network.to_string(),
+            Method::Resnet => "ResNet-18".into(),
+            Method::Dino => "DINOv2-small".into(),
+            Method::Convae | Method::Classifier => self.network.to_string(),
         };
         format!("{} ({layers}) on {}", self.method, self.format)
+    }
+
+    fn check_size(&self) -> Result<()> {
+        let size = self.format.size;
+        size.check()?;
+        let patches = self.format.shape(1).pixels() / dino::PATCH.pow(2);
+        if size == self.nearest_size(size) && (self.method != Method::Dino || patches < MAX_TOKENS)
+        {
+            return Ok(());
+        }
+        let range = format!("multiples of {} that make under {MAX_TOKENS} patches", dino::PATCH);
+        Err(Error::Setting { what: "the size for dino", value: size.to_string(), range })
     }
 
     fn check_scorer(&self) -> Result<()> {
@@ -202,7 +244,7 @@ impl Settings {
         if possible.contains(&self.scorer) {
             return Ok(());
         }
-        let value = match self.scores_features() {
+        let value = match ScorerName::ON_FEATURES.contains(&self.scorer) {
             true => format!("{} without principal components", self.scorer),
             false => format!("{} with {}", self.scorer, self.method),
         };

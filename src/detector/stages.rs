@@ -1,22 +1,40 @@
 //! A network and the stages that are fitted on its features.
 
-use ndarray::ArrayView2;
+use ndarray::{Array2, ArrayView2};
+use rand::Rng;
+use rand::seq::index::sample;
+use serde::{Deserialize, Serialize};
 
-use super::{Network, ScorerName, Settings};
-use crate::graph::{Graph, Tensor, Trace};
-use crate::pipeline::{Pipeline, Scorer, Signals};
-use crate::stats::{Neighbours, OneClassSvm, Pca};
+use super::{Network, ScorerName, Settings, maps};
+use crate::data::{Frames, Place, fingerprint};
+use crate::graph::{Activation, Graph, Tensor, Trace};
+use crate::pipeline::{Evidence, Extras, Pipeline, Scorer, Signals, batch_for};
+use crate::stats::{Nearest, Neighbours, OneClassSvm, Pca};
 use crate::{Device, Result};
 
 /// The memory for the features that PCA is fitted on. It holds the paper's 4,057 of 128,000.
 const FEATURE_BYTES: usize = 2 << 30;
-/// The same without PCA, where the model keeps the features. Every GPU can bind this much.
-const KEPT_FEATURE_BYTES: usize = 120 << 20;
+/// The same for `knn` without PCA, where the model keeps them. It holds 419,000 of `resnet`'s.
+const BANK_BYTES: usize = 512 << 20;
+/// The same for the SVM without PCA. Every GPU can bind this much.
+const SUPPORT_BYTES: usize = 120 << 20;
+/// The known patches that a model keeps.
+pub(crate) const BANK_PATCHES: usize = 1 << 14;
 
 /// The detector's gamma as a share of one over the total variance: a kernel twice as wide as the
 /// features' spread. With a narrower one, a few stray frames among the known ones each draw an
 /// island inside the boundary, and everything like them passes.
 const GAMMA_SHARE: f64 = 1.0 / 8.0;
+
+/// A frame that the nearest neighbours were fitted on.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct KnownFrame {
+    /// Where it was when the model was trained.
+    #[serde(flatten)]
+    pub place: Place,
+    /// The CRC-32 of the frame as the network saw it.
+    pub fingerprint: u32,
+}
 
 #[derive(Clone, Debug)]
 pub(crate) struct Stages {
@@ -24,27 +42,85 @@ pub(crate) struct Stages {
     pub pca: Option<Pca>,
     pub svm: Option<OneClassSvm>,
     pub neighbours: Option<Neighbours>,
+    /// The frame behind each of the neighbours.
+    pub known: Vec<KnownFrame>,
+    pub patches: Option<Neighbours>,
+}
+
+/// What a network makes of the frames that the later stages are fitted on.
+pub(crate) struct Survey {
+    pub known: Vec<KnownFrame>,
+    pub features: Array2<f32>,
+    /// A sample of their patches, if it has patches.
+    pub patches: Option<Array2<f32>>,
 }
 
 impl Stages {
     /// A network with nothing after it yet.
     pub fn new(network: Network) -> Self {
-        Self { network, pca: None, svm: None, neighbours: None }
+        Self { network, pca: None, svm: None, neighbours: None, known: Vec::new(), patches: None }
     }
 
     /// The most frames whose features fit the memory budget.
     pub fn most_frames(&self, settings: &Settings) -> usize {
-        let budget = if settings.components > 0 { FEATURE_BYTES } else { KEPT_FEATURE_BYTES };
-        (budget / (4 * self.network.feature_count())).max(2)
+        let budget = match (settings.components, settings.scorer) {
+            (0, ScorerName::Svm) => SUPPORT_BYTES,
+            (0, _) => BANK_BYTES,
+            _ => FEATURE_BYTES,
+        };
+        (budget / (4 * self.network.feature_counts().0)).max(2)
     }
 
-    /// After PCA every scorer is cheap, so all are fitted. Without it, only the chosen one is.
-    pub fn fit(
-        &mut self,
+    /// Each frame gives an equal share of the patches, drawn at random.
+    pub fn survey(
+        &self,
         device: &Device,
-        settings: &Settings,
-        features: ArrayView2<f32>,
-    ) -> Result<()> {
+        frames: &dyn Frames,
+        random: &mut impl Rng,
+        tried: &mut dyn FnMut(Result<()>) -> Result<()>,
+    ) -> Result<Survey> {
+        let (pipeline, count) = (self.pipeline(), frames.count());
+        let batch = batch_for(pipeline.extractor.format(), count);
+        let mut pass = pipeline
+            .run(device, batch, |it| [it.features].into_iter().chain(it.patches).collect())?;
+        let (length, patch_length) =
+            (pass.shapes[0].frame_size(), pass.shapes.get(1).map(|it| it.channels));
+        crate::memory::require(
+            (4 * count * length) as u64,
+            &format!("fitting on {count} frames' features"),
+        )?;
+        let (mut known, mut features, mut patches) =
+            (vec![], Vec::with_capacity(count * length), vec![]);
+        pass.stream_readable(frames, tried, |index, rows| {
+            known.push(KnownFrame {
+                place: frames.place(index),
+                fingerprint: fingerprint(rows.pixels),
+            });
+            features.extend_from_slice(rows.outputs[0]);
+            if let Some(length) = patch_length {
+                let all = rows.outputs[1].len() / length;
+                let share = ((index + 1) * BANK_PATCHES).div_ceil(count)
+                    - (index * BANK_PATCHES).div_ceil(count);
+                for patch in sample(random, all, share.min(all)) {
+                    patches.extend_from_slice(&rows.outputs[1][patch * length..][..length]);
+                }
+            }
+            Ok(())
+        })?;
+        let matrix = |values: Vec<f32>, length| {
+            Array2::from_shape_vec((values.len() / length, length), values).expect("rows are whole")
+        };
+        Ok(Survey {
+            known,
+            features: matrix(features, length),
+            patches: patch_length.map(|it| matrix(patches, it)),
+        })
+    }
+
+    /// After PCA every scorer is cheap, so all are fitted. Without it, only the chosen one is, and
+    /// a pretrained network's neighbours.
+    pub fn fit(&mut self, device: &Device, settings: &Settings, survey: Survey) -> Result<()> {
+        let features: ArrayView2<f32> = survey.features.view();
         let Settings { components, scorer, nu, gamma, neighbours, .. } = *settings;
         self.pca = (components > 0).then(|| Pca::fit(device, features, components)).transpose()?;
         let projected = self.pca.as_ref().map(|pca| pca.transform(device, features)).transpose()?;
@@ -58,8 +134,12 @@ impl Stages {
         };
         let wanted = |name| components > 0 || scorer == name;
         self.svm = wanted(ScorerName::Svm).then(fit_svm).transpose()?;
-        self.neighbours =
-            wanted(ScorerName::Knn).then(|| Neighbours::fit(points, neighbours)).transpose()?;
+        if wanted(ScorerName::Knn) || settings.method.is_pretrained() {
+            (self.neighbours, self.known) =
+                (Some(Neighbours::fit(points, neighbours)?), survey.known);
+        }
+        self.patches =
+            survey.patches.map(|patches| Neighbours::fit(patches.view(), 1)).transpose()?;
         Ok(())
     }
 
@@ -74,8 +154,11 @@ impl Stages {
         ];
         let fitted = fitted.into_iter().filter_map(|(name, present)| present.then_some(name));
         let own = settings.method.own_scorers().iter().copied();
-        let trained =
-            |&name: &ScorerName| name != ScorerName::Discriminator || self.network.has_critic;
+        let trained = |name: &ScorerName| match name {
+            ScorerName::Discriminator => self.network.has_critic,
+            ScorerName::Patches => self.patches.is_some(),
+            _ => true,
+        };
         fitted.chain(own.filter(trained)).collect()
     }
 
@@ -91,10 +174,47 @@ impl Stages {
     /// A graph from `batch` frames' bytes to their scores by each of these.
     pub fn scoring_graph(&self, scorers: &[ScorerName], batch: usize) -> Result<Graph> {
         let (pipeline, trace) = (self.pipeline(), Trace::new(&self.network.variables));
-        let signals = pipeline.signals(&trace, batch);
-        let scores: Vec<_> =
-            scorers.iter().map(|&it| self.scorer(it).trace_scores(signals)).collect();
-        trace.finish(&scores)
+        trace.finish(&self.trace(pipeline.signals(&trace, batch), scorers, Extras::default()).0)
+    }
+
+    /// The scores by each of `scorers`, and the map and the neighbours if they are needed.
+    pub fn trace<'t>(
+        &self,
+        signals: Signals<'t>,
+        scorers: &[ScorerName],
+        wanted: Extras,
+    ) -> (Vec<Tensor<'t>>, Option<Tensor<'t>>, Option<Nearest<'t>>) {
+        let Self { network, pca, svm, neighbours, .. } = self;
+        let Signals { features, projected, .. } = signals;
+        let map = (wanted.map || scorers.contains(&ScorerName::Patches))
+            .then(|| self.map(signals))
+            .flatten();
+        let neighbours =
+            neighbours.as_ref().filter(|_| wanted.nearest || scorers.contains(&ScorerName::Knn));
+        let nearest = neighbours.map(|neighbours| neighbours.trace_nearest(projected));
+        let scores = scorers.iter().map(|&name| match name {
+            ScorerName::Svm => svm.as_ref().map(|svm| svm.trace(projected)),
+            ScorerName::Knn => nearest.map(|nearest| nearest.distances.mean_of_channels()),
+            ScorerName::Hotelling => pca.as_ref().map(|pca| pca.trace_hotelling(projected)),
+            ScorerName::Residual => pca.as_ref().map(|pca| pca.trace_residual(features, projected)),
+            ScorerName::Patches => map.map(maps::peak),
+            own => network.own_scores(own, signals),
+        });
+        let scores =
+            scores.map(|it| it.expect("a scorer is chosen from those that the stages allow"));
+        (scores.collect(), map, nearest)
+    }
+
+    /// Each patch's distance to the nearest known one, or else each pixel's error when redrawn.
+    fn map<'t>(&self, signals: Signals<'t>) -> Option<Tensor<'t>> {
+        let map = match self.patches.as_ref().zip(signals.patches) {
+            Some((bank, patches)) => bank.trace_pixels(patches),
+            None => {
+                let error = self.network.redraw(signals)? + -1.0 * signals.frames;
+                (error * error).mean_of_channels().activate(Activation::Root)
+            }
+        };
+        Some(maps::smoothed(map, self.network.smoothing()))
     }
 }
 
@@ -105,15 +225,12 @@ struct Named<'a> {
 
 impl Scorer for Named<'_> {
     fn trace_scores<'t>(&self, signals: Signals<'t>) -> Tensor<'t> {
-        let Stages { network, pca, svm, neighbours } = self.stages;
-        let Signals { features, projected, .. } = signals;
-        let scores = match self.name {
-            ScorerName::Svm => svm.as_ref().map(|svm| svm.trace(projected)),
-            ScorerName::Knn => neighbours.as_ref().map(|neighbours| neighbours.trace(projected)),
-            ScorerName::Hotelling => pca.as_ref().map(|pca| pca.trace_hotelling(projected)),
-            ScorerName::Residual => pca.as_ref().map(|pca| pca.trace_residual(features, projected)),
-            own => network.own_scores(own, signals),
-        };
-        scores.expect("a scorer is chosen from those that the stages allow")
+        self.trace_evidence(signals, Extras::default()).scores
+    }
+
+    fn trace_evidence<'t>(&self, signals: Signals<'t>, wanted: Extras) -> Evidence<'t> {
+        let (scores, map, nearest) = self.stages.trace(signals, &[self.name], wanted);
+        let nearest = nearest.filter(|_| wanted.nearest).map(|nearest| nearest.rows);
+        Evidence { scores: scores[0], map: map.filter(|_| wanted.map), nearest }
     }
 }

@@ -1,20 +1,20 @@
 //! From known frames to a calibrated detector.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use rand::SeedableRng;
-use rand::seq::index::sample;
 use rand_chacha::ChaCha8Rng;
 
+use super::checkpoint::Saver;
 use super::events::Reporter;
+use super::fitting::Fitting;
 use super::held_out::WithoutCopies;
-use super::steps::{Epochs, Seen, nothing_to_fit};
+use super::steps::{Course, Epochs, nothing_to_fit};
 use super::{
-    Detector, Event, Method, Network, Provenance, ScorerName, Settings, Stages, Weights, held_out,
+    Checkpoint, Detector, Event, Method, Network, Provenance, ScorerName, Settings, Stages,
+    Weights, held_out,
 };
-use crate::data::{Frames, Subset};
-use crate::pipeline::Scorer;
-use crate::stats::Calibration;
+use crate::data::Frames;
 use crate::{Device, Error, Result};
 
 /// The uses of the seed. Each has a stream of its own, so that none shifts another.
@@ -31,18 +31,28 @@ pub struct Training<'a> {
     settings: Settings,
     calibration: Option<&'a dyn Frames>,
     start: Option<Weights>,
+    strangest: usize,
+    checkpoint: Option<Checkpoint>,
     reporter: Reporter<'a>,
 }
 
 impl<'a> Training<'a> {
-    /// A run from fresh weights that holds out its own calibration frames, and fails on an
-    /// unreadable frame.
+    /// A run from fresh or [pretrained](Weights::pretrained) weights that holds out its own
+    /// calibration frames, and fails on an unreadable frame.
     pub fn new(device: &'a Device, settings: &Settings) -> Self {
         let reporter = Reporter::new(|event| match event {
             Event::Unreadable(error) => Err(error),
             _ => Ok(()),
         });
-        Self { device, settings: *settings, calibration: None, start: None, reporter }
+        Self {
+            device,
+            settings: *settings,
+            calibration: None,
+            start: None,
+            strangest: 0,
+            checkpoint: None,
+            reporter,
+        }
     }
 
     /// Calibrates on these known frames. Any frame that equals one of them is not trained on.
@@ -56,6 +66,16 @@ impl<'a> Training<'a> {
         Self { start: Some(weights.into()), ..self }
     }
 
+    /// Saves the state of a network's training as it goes, and goes on from any that it saved before.
+    pub fn checkpoint(self, checkpoint: Checkpoint) -> Self {
+        Self { checkpoint: Some(checkpoint), ..self }
+    }
+
+    /// Ends with an [`Event::Strangest`] of this many frames.
+    pub fn list_strangest(self, count: usize) -> Self {
+        Self { strangest: count, ..self }
+    }
+
     /// Reports each [`Event`]. An error from `observer` stops the run.
     pub fn observe(self, observer: impl FnMut(Event) -> Result<()> + 'a) -> Self {
         Self { reporter: Reporter::new(observer), ..self }
@@ -65,10 +85,9 @@ impl<'a> Training<'a> {
     pub fn run(mut self, frames: &dyn Frames) -> Result<Detector> {
         let settings = self.settings;
         settings.check()?;
-        if settings.epochs > 0 {
+        if settings.trains() {
             self.device.require(settings.precision)?;
         }
-        let (mut network, classes) = self.starting_network(frames)?;
         let split =
             self.calibration.is_none().then(|| held_out::split(frames, &settings)).transpose()?;
         let (fitted, held_out): (&dyn Frames, &dyn Frames) = match &split {
@@ -78,6 +97,10 @@ impl<'a> Training<'a> {
         if fitted.count() == 0 {
             return Err(nothing_to_fit(frames));
         }
+        if settings.method.is_pretrained() && self.start.is_none() {
+            self.start = Some(Weights::pretrained(settings.method, |it| self.reporter.report(it))?);
+        }
+        let (mut network, classes) = self.starting_network(frames)?;
         let mut fingerprints =
             self.start.as_mut().and_then(|start| start.fingerprints.take()).unwrap_or_default();
         let (held_out, kept_apart) =
@@ -85,28 +108,42 @@ impl<'a> Training<'a> {
         let fitted =
             &WithoutCopies { frames: fitted, format: settings.format, held_out: kept_apart };
 
-        let mut seen = Seen::default();
-        if settings.epochs > 0 {
+        let mut seen = Course::default();
+        if settings.trains() {
             network.complete(&mut self.random(Stream::Weights));
             let random = [Stream::Order, Stream::Redraws].map(|stream| self.random(stream));
+            let data = (fitted as &dyn Frames, &fitted.held_out);
+            let saver = self
+                .checkpoint
+                .as_ref()
+                .map(|it| Saver::new(it, settings, data, &network.variables));
             let epochs = Epochs {
                 device: self.device,
                 settings: &settings,
                 frames: fitted,
                 classes: &classes,
                 random,
+                saver,
             };
             seen = epochs.run(&mut network, &mut self.reporter)?;
         }
         fingerprints.append(&mut seen.fingerprints);
 
-        let mut stages = Stages::new(network);
-        let in_stages =
-            if settings.scores_features() { self.fit_stages(&mut stages, fitted)? } else { 0 };
-        if !self.reporter.copies.is_empty() {
-            self.reporter.report(Event::Copies(self.reporter.copies.len()))?;
+        let (mut stages, random) = (Stages::new(network), self.random(Stream::Sample));
+        let mut fitting = Fitting {
+            device: self.device,
+            settings: &settings,
+            stages: &mut stages,
+            reporter: &mut self.reporter,
+        };
+        let in_stages = if settings.scores_features() { fitting.fit(fitted, random)? } else { 0 };
+        if !fitting.reporter.copies.is_empty() {
+            fitting.reporter.report(Event::Copies(fitting.reporter.copies.len()))?;
         }
-        let calibrations = self.calibrate(&stages, &held_out)?;
+        let (norms, ranked) = fitting.calibrate(&held_out)?;
+        if self.strangest > 0 {
+            fitting.list_strangest(fitted, ranked, self.strangest)?;
+        }
         let (steps, fitted_frames) = self.start.map_or((0, 0), |it| (it.steps, it.fitted_frames));
         let provenance = Provenance {
             version: env!("CARGO_PKG_VERSION").into(),
@@ -114,10 +151,10 @@ impl<'a> Training<'a> {
             fitted_frames: Some(seen.frames.len().max(in_stages))
                 .filter(|&it| it > 0)
                 .unwrap_or(fitted_frames),
-            steps: steps + seen.steps,
+            steps: steps + seen.turn,
             classes,
         };
-        Ok(Detector { settings, provenance, stages, calibrations, fingerprints })
+        Ok(Detector { settings, provenance, stages, norms, fingerprints })
     }
 
     /// The network, and the classes that it tells apart.
@@ -135,6 +172,9 @@ impl<'a> Training<'a> {
             return Ok((network, classes));
         };
 
+        if settings.method.is_pretrained() && settings.method == start.settings.method {
+            return Ok((start.network.clone().on(settings.format), Vec::new()));
+        }
         let (theirs, ours) = (start.settings.describe_network(), settings.describe_network());
         if theirs != ours {
             let problem = format!("the starting weights are for {theirs}, not {ours}");
@@ -169,51 +209,6 @@ impl<'a> Training<'a> {
         let problem =
             format!("a classifier cannot learn from {}, which has {problem}", frames.origin());
         Err(Error::invalid(problem, "put every frame in a subfolder that is named for its class"))
-    }
-
-    /// Returns the number of frames that the stages were fitted on.
-    fn fit_stages(&mut self, stages: &mut Stages, frames: &dyn Frames) -> Result<usize> {
-        let (all, taken) = (frames.count(), frames.count().min(stages.most_frames(&self.settings)));
-        self.reporter.report(Event::Fitting { frames: taken, of: all })?;
-        let mut indices = sample(&mut self.random(Stream::Sample), all, taken).into_vec();
-        indices.sort_unstable();
-        let unreadable = &mut |error| self.reporter.left_out(error);
-        let features = stages.pipeline().points_of_readable(
-            self.device,
-            &Subset::new(frames, indices),
-            unreadable,
-        )?;
-        if features.is_empty() {
-            return Err(nothing_to_fit(frames));
-        }
-        stages.fit(self.device, &self.settings, features.view())?;
-        Ok(features.nrows())
-    }
-
-    fn calibrate(
-        &mut self,
-        stages: &Stages,
-        held_out: &dyn Frames,
-    ) -> Result<BTreeMap<ScorerName, Calibration>> {
-        let names = stages.scorers(&self.settings);
-        if !names.contains(&self.settings.scorer) {
-            let problem = "the principal components leave no residual to score";
-            return Err(Error::invalid(problem, "lower --components"));
-        }
-        self.reporter.report(Event::Calibrating(held_out.count()))?;
-        let scorers: Vec<_> = names.iter().map(|&name| stages.scorer(name)).collect();
-        let scorers: Vec<_> = scorers.iter().map(|scorer| scorer as &dyn Scorer).collect();
-        let unreadable = &mut |error| self.reporter.left_out(error);
-        let calibrations =
-            stages.pipeline().calibrate_each(self.device, &scorers, held_out, unreadable)?;
-        held_out::require_enough(calibrations[0].scores().len(), held_out, &self.settings)?;
-        let calibrations: BTreeMap<_, _> = names.into_iter().zip(calibrations).collect();
-        if let Some(svm) = &stages.svm
-            && calibrations[&ScorerName::Svm].p_value(svm.rho()) > self.settings.false_alarm_rate
-        {
-            self.reporter.report(Event::GammaTooLarge)?;
-        }
-        Ok(calibrations)
     }
 
     fn random(&self, stream: Stream) -> ChaCha8Rng {

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{Detector, Network, Settings};
+use crate::graph::Variables;
 
 /// A trained network: a detector's, or one that [`load`](Self::load) finds in a file.
 #[derive(Clone, Debug)]
@@ -20,6 +21,11 @@ impl Weights {
     /// What it was trained with or, for a network from elsewhere, its shape and the usual recipe.
     pub fn settings(&self) -> &Settings {
         &self.settings
+    }
+
+    /// The network's variables, under PyTorch's names.
+    pub fn variables(&self) -> &Variables {
+        &self.network.variables
     }
 
     /// Whether the frames that it was fitted on are known, and so can be kept from calibrating it.

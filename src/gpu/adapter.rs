@@ -4,6 +4,7 @@ use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use super::cache::default_folder;
 use super::{Class, Matrices, Target};
@@ -16,6 +17,9 @@ const WELCOME: wgpu::Features = wgpu::Features::SUBGROUP
 const FOR_MIXED: wgpu::Features = wgpu::Features::SUBGROUP
     .union(wgpu::Features::SHADER_F16)
     .union(wgpu::Features::EXPERIMENTAL_COOPERATIVE_MATRIX);
+
+/// A GPU that has not finished its queue after this long has hung.
+const LONGEST_WAIT: Duration = Duration::from_secs(300);
 
 /// A GPU, or a software driver, that wgpu can reach.
 #[derive(Clone, Debug)]
@@ -164,7 +168,7 @@ enum Fault {
 
 /// An open adapter. Clones share the device, and each has its own target.
 ///
-/// After any failure, running out of memory included, it stays failed: open the adapter again.
+/// After any failure but a plan that is too large, it stays failed: open the adapter again.
 #[derive(Clone, Debug)]
 pub struct Gpu {
     /// What programs on it are planned for.
@@ -189,22 +193,32 @@ impl Gpu {
         &self.adapter
     }
 
+    /// Loses the device, as a driver's reset would, to try how a program copes.
+    pub fn destroy(&self) {
+        self.device.destroy();
+    }
+
     pub(super) fn check(&self) -> Result<()> {
         match self.fault.get() {
             None => Ok(()),
-            Some(Fault::OutOfMemory) => Err(Error::TooLarge("the GPU is out of memory".into())),
+            Some(Fault::OutOfMemory) => {
+                Err(Error::Gpu("it ran out of memory under way; lower --batch or --size".into()))
+            }
             Some(Fault::Other(cause)) => Err(Error::Gpu(cause.clone())),
         }
     }
 
     /// Waits until a submission has finished and its mappings are done.
     pub(super) fn wait(&self, submission: wgpu::SubmissionIndex) -> Result<()> {
-        let wait = wgpu::PollType::Wait { submission_index: Some(submission), timeout: None };
+        // A software adapter can take any time, and does not hang.
+        let timeout = (self.adapter.class() == Class::Hardware).then_some(LONGEST_WAIT);
+        let wait = wgpu::PollType::Wait { submission_index: Some(submission), timeout };
         // `poll` panics when the device fails under it.
         let polled = catch_unwind(AssertUnwindSafe(|| self.device.poll(wait)));
-        self.check()?;
-        let status = polled.map_err(|_| Error::Gpu("the device stopped responding".into()))?;
-        status.map(drop).map_err(|error| Error::Gpu(error.to_string()))
+        if !matches!(polled, Ok(Ok(_))) {
+            self.fault.get_or_init(|| Fault::Other("the device stopped responding".into()));
+        }
+        self.check()
     }
 
     /// `saved` must have come from a pipeline cache.

@@ -7,8 +7,8 @@ use rayon::prelude::*;
 use super::cache::Cache;
 use super::layout::{QUAD_BYTES, View};
 use super::plan::Life;
-use super::{Dispatch, Gpu, Plan};
-use crate::Result;
+use super::{Class, Dispatch, Gpu, Plan};
+use crate::{Error, Result};
 
 /// The quads after each tensor of a guarded program.
 const GUARD_QUADS: usize = 64;
@@ -40,6 +40,9 @@ pub(super) struct Memory {
 
 impl Memory {
     pub fn new(gpu: &Gpu, plan: &Plan) -> Result<Self> {
+        if gpu.adapter().class() == Class::Software {
+            crate::memory::require(plan.bytes(), "the work")?;
+        }
         let guard_quads = if gpu.target.guarded { GUARD_QUADS } else { 0 };
         let usage = wgpu::BufferUsages::STORAGE
             | wgpu::BufferUsages::COPY_SRC
@@ -94,8 +97,13 @@ impl Memory {
 
 pub(super) fn buffer(gpu: &Gpu, size: u64, usage: wgpu::BufferUsages) -> Result<wgpu::Buffer> {
     let descriptor = wgpu::BufferDescriptor { label: None, size, usage, mapped_at_creation: false };
+    // Caught here, a lack of memory leaves the device fit for a smaller plan.
+    let scope = gpu.device.push_error_scope(wgpu::ErrorFilter::OutOfMemory);
     let buffer = gpu.device.create_buffer(&descriptor);
-    gpu.check().map(|()| buffer)
+    match pollster::block_on(scope.pop()) {
+        Some(_) => Err(Error::TooLarge("the GPU is out of memory".into())),
+        None => gpu.check().map(|()| buffer),
+    }
 }
 
 /// Prepares these dispatches. Equal shaders are compiled once, and different ones in parallel.

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{Node, Op, Pass, Pointwise, Pooling, Shape, Tensor, Value, Variable};
+use super::{Activation, Node, Op, Pass, Pointwise, Pooling, Shape, Tensor, Value, Variable};
 
 impl<'t> Tensor<'t> {
     /// The gradient of this single number with respect to each of `variables`.
@@ -72,15 +72,22 @@ fn rule<'t>(
     outputs: &[Tensor<'t>],
     dy: Tensor<'t>,
 ) -> Vec<(usize, Tensor<'t>)> {
-    use Pointwise::{Activate, ActivationGradient, Add, AddBias, Multiply, Normalize, Scale};
+    use Pointwise::{
+        Activate, ActivationGradient, Add, AddBias, Multiply, MultiplyChannels, Normalize, Scale,
+    };
     let (trace, y) = (dy.trace, outputs[0]);
-    let summed_like = |terms, bias: Tensor| trace.apply(Op::BiasGradient, &[terms], bias.shape());
+    let summed_like = |terms, bias: Tensor| trace.apply(Op::Sum, &[terms], bias.shape());
     match (op, inputs) {
         (Op::Pointwise(Scale(factor)), _) => vec![(0, factor * dy)],
         (Op::Pointwise(Add), _) => vec![(0, dy), (1, dy)],
         (Op::Pointwise(Multiply), &[a, b]) => vec![(0, dy * b), (1, dy * a)],
         (Op::Pointwise(AddBias), &[_, bias]) => vec![(1, summed_like(dy, bias)), (0, dy)],
-        (Op::Pointwise(Activate(activation)), _) => {
+        (Op::Pointwise(MultiplyChannels), &[x, gains]) => {
+            vec![(1, summed_like(dy * x, gains)), (0, dy.multiply_channels(gains))]
+        }
+        (Op::Pointwise(Activate(activation)), _)
+            if !matches!(activation, Activation::Gelu | Activation::Root) =>
+        {
             vec![(0, dy.pointwise(ActivationGradient(activation), &[y]))]
         }
         (Op::Pointwise(Normalize { epsilon }), &[x, mean, variance, scale, shift]) => {

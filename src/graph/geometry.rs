@@ -63,9 +63,10 @@ impl Convolution {
         Shape { batch: self.output.channels, height, width, channels: self.input.channels }
     }
 
-    /// Whether each frame is one patch, which makes it a plain matrix product.
+    /// Whether each frame or each pixel is one patch, which makes it a plain matrix product.
     pub fn is_product(&self) -> bool {
-        self.filter.kernel == self.input.extent() && self.filter.padding == [0, 0]
+        let Filter { kernel, stride, padding } = self.filter;
+        padding == [0, 0] && (kernel == self.input.extent() || [kernel, stride] == [[1, 1]; 2])
     }
 
     pub fn flops(&self) -> f64 {

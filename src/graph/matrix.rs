@@ -2,10 +2,7 @@
 //!
 //! A product is a convolution whose kernel covers the frame, so it runs on the same core.
 
-use super::{Activation, Convolution, Filter, Loss, Mean, Op, Pass, Shape, Tensor};
-
-/// The most neighbours that [`Tensor::mean_of_nearest`] averages.
-pub const MAX_NEIGHBOURS: usize = 32;
+use super::{Activation, Convolution, Filter, Loss, Mean, Pass, Shape, Tensor};
 
 impl Tensor<'_> {
     /// `self · otherᵀ`: each frame's dot product with each frame of `other`, as its channels.
@@ -44,15 +41,28 @@ impl Tensor<'_> {
         (lengths + (-2.0 * self).times_transposed(bank)).activate(Activation::Relu)
     }
 
-    /// For each row of squared distances, the mean of its `neighbours` smallest distances. It has
-    /// no gradient.
-    pub fn mean_of_nearest(self, neighbours: usize) -> Self {
-        let shape = self.shape();
-        self.require_shape(Shape { height: 1, width: 1, ..shape }, "a matrix of distances");
-        let most = shape.channels.min(MAX_NEIGHBOURS);
-        self.trace.require((1..=most).contains(&neighbours), || {
-            format!("{neighbours} neighbours were asked for, and 1 to {most} are possible")
-        });
-        self.trace.apply(Op::Nearest(neighbours), &[self], Mean::OfEachFrame.of(shape))
+    /// The mean of each pixel's channels.
+    pub fn mean_of_channels(self) -> Self {
+        let channels = self.shape().channels;
+        self.mix_channels(self.trace.constant(Shape::vector(channels), (channels as f64).recip()))
+    }
+
+    /// Each pixel's channels, followed by those of `other`. It takes two products, so it suits
+    /// small tensors.
+    pub fn join(self, other: Self) -> Self {
+        let channels = self.shape().channels + other.shape().channels;
+        let placed = |part: Self, first: usize| {
+            let width = part.shape().channels;
+            let one_hot = |index| f32::from(index / width == first + index % width);
+            part.mix_channels(
+                self.trace.data([channels, 1, 1, width], (0..channels * width).map(one_hot)),
+            )
+        };
+        placed(self, 0) + placed(other, self.shape().channels)
+    }
+
+    /// Each pixel's dot product with each row of `matrix`: a linear layer.
+    pub fn mix_channels(self, matrix: Self) -> Self {
+        self.convolve(matrix, Filter::covering([1, 1]))
     }
 }

@@ -30,7 +30,9 @@ mod op;
 mod passes;
 mod precision;
 mod shape;
+mod smallest;
 mod tensor;
+mod tokens;
 mod trace;
 mod update;
 mod variables;
@@ -39,14 +41,15 @@ use std::sync::Arc;
 
 pub(crate) use geometry::Convolution;
 pub use geometry::Filter;
-pub use matrix::MAX_NEIGHBOURS;
 pub(crate) use node::{Chain, Node, Value};
 pub use op::{Activation, Loss, Mean};
 pub(crate) use op::{Op, Pass, Pointwise, Pooling};
 pub(crate) use precision::LossScale;
 pub use precision::Precision;
 pub use shape::Shape;
+pub use smallest::Smallest;
 pub use tensor::Tensor;
+pub use tokens::MAX_TOKENS;
 pub use trace::Trace;
 pub use update::AdamSettings;
 pub(crate) use update::{AdamSlot, AdamUpdate, RunningMoments, Update};
@@ -88,9 +91,9 @@ pub struct Graph {
 }
 
 impl Graph {
-    /// The floating-point operations in the convolutions of one run; a multiply-add counts as two.
+    /// The floating-point operations in the matrix products of one run; a multiply-add counts as two.
     pub fn flops(&self) -> f64 {
-        self.nodes.iter().map(Node::flops).sum()
+        self.nodes.iter().map(|node| node.flops(self)).sum()
     }
 
     /// The number of operations in one run, besides the updates.

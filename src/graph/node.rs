@@ -37,10 +37,12 @@ impl Node {
         (own, self.pointwise().map(take).collect())
     }
 
-    /// The floating-point operations of a convolution; a multiply-add counts as two.
-    pub fn flops(&self) -> f64 {
+    /// The floating-point operations of its matrix products; a multiply-add counts as two.
+    pub fn flops(&self, graph: &Graph) -> f64 {
+        let shape = graph.shape(self.outputs[0]);
         match self.op {
             Op::Convolve(convolution, _) => convolution.flops(),
+            Op::Attention(_) => 4.0 * shape.size() as f64 * shape.frame_pixels() as f64,
             _ => 0.0,
         }
     }

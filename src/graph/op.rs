@@ -15,6 +15,10 @@ pub enum Activation {
     Sigmoid,
     /// `exp(x)`.
     Exp,
+    /// `x` times the normal distribution's share below `x`. It has no gradient.
+    Gelu,
+    /// The square root, and zero below zero. It has no gradient.
+    Root,
 }
 
 /// What one predicted value `p` costs, given its target `t`.
@@ -84,6 +88,8 @@ pub(crate) enum Pointwise {
     Multiply,
     /// `[bias]`, which is one pixel or one frame.
     AddBias,
+    /// `[gains]`, one for each channel.
+    MultiplyChannels,
     /// `[mean, variance, scale, shift]`: BatchNorm with moments that are given.
     Normalize { epsilon: f64 },
     /// `[]`
@@ -96,8 +102,8 @@ impl Pointwise {
     pub fn operands(self) -> usize {
         match self {
             Self::Scale(_) | Self::Activate(_) => 0,
-            Self::Add | Self::Multiply | Self::AddBias | Self::ActivationGradient(_) => 1,
             Self::Normalize { .. } => 4,
+            _ => 1,
         }
     }
 
@@ -107,6 +113,7 @@ impl Pointwise {
             Self::Add => "add",
             Self::Multiply => "multiply",
             Self::AddBias => "bias",
+            Self::MultiplyChannels => "gain",
             Self::Normalize { .. } => "frozen batch norm",
             Self::Activate(_) => "activation",
             Self::ActivationGradient(_) => "activation gradient",
@@ -119,8 +126,9 @@ impl Pointwise {
 pub(crate) enum Op {
     /// `[x, operands..] -> [y]`
     Pointwise(Pointwise),
-    /// `[dy] -> [dbias]`
-    BiasGradient,
+    /// `[x] -> [sums]`. Each frame of the output sums the stretches of its size in its share of `x`:
+    /// over everything for a bias's gradient, or over each frame's pixels.
+    Sum,
     /// See [`Pass`].
     Convolve(Convolution, Pass),
     /// See [`Pooling`]. The windows are those of a convolution.
@@ -138,8 +146,16 @@ pub(crate) enum Op {
     Loss(Loss),
     /// `[dmean, prediction, target] -> [dprediction]`
     LossGradient(Loss),
-    /// `[squared distances] -> [the mean of this many smallest distances]` of each frame.
-    Nearest(usize),
+    /// `[x] -> [y]`: each pixel over the root of its channels' mean square, after their mean is
+    /// taken out if `centre`.
+    Standardize { centre: bool, epsilon: f64 },
+    /// `[queries, keys, values] -> [y]`, among the pixels of each frame, with this many heads.
+    Attention(usize),
+    /// `[x] -> [y]`: each frame's pixels in order, moved on by this many, with zeros in the gaps.
+    Shift(isize),
+    /// `[x, earlier values, their indices] -> [values, indices]`: the smallest, in order, for each
+    /// pixel of the output. The values in its share of `x` are numbered from `first`.
+    Smallest { first: usize },
     /// `[the gradients of an Adam update] -> [how many of their values are not finite]`
     CountNonFinite,
 }
@@ -148,7 +164,7 @@ impl Op {
     pub fn name(self) -> &'static str {
         match self {
             Self::Pointwise(pointwise) => pointwise.name(),
-            Self::BiasGradient => "bias gradient",
+            Self::Sum => "sum",
             Self::Convolve(_, Pass::Forward) => "convolution",
             Self::Convolve(_, Pass::InputGradient) => "input gradient",
             Self::Convolve(_, Pass::WeightGradient) => "weight gradient",
@@ -160,7 +176,10 @@ impl Op {
             Self::LogSoftmaxGradient => "log softmax gradient",
             Self::Loss(_) => "loss",
             Self::LossGradient(_) => "loss gradient",
-            Self::Nearest(_) => "nearest",
+            Self::Standardize { .. } => "standardize",
+            Self::Attention(_) => "attention",
+            Self::Shift(_) => "shift",
+            Self::Smallest { .. } => "smallest",
             Self::CountNonFinite => "count non-finite",
         }
     }

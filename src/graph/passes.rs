@@ -91,7 +91,8 @@ impl Graph {
     fn fits(&self, maker: &Node, next: &Node) -> bool {
         let scratch = match maker.op {
             Op::Pointwise(_) | Op::Convolve(..) | Op::Pool(..) | Op::LossGradient(_) => 0,
-            Op::BatchNorm { .. } => 1,
+            Op::Shift(_) => 0,
+            Op::BatchNorm { .. } | Op::Standardize { .. } => 1,
             _ => return false,
         };
         let inputs = || maker.inputs.iter().chain(&next.inputs[1..]);

@@ -41,6 +41,11 @@ impl Shape {
         self.batch * self.height * self.width
     }
 
+    /// The number of pixels in one frame.
+    pub fn frame_pixels(self) -> usize {
+        self.height * self.width
+    }
+
     /// The number of values in one frame.
     pub fn frame_size(self) -> usize {
         self.height * self.width * self.channels

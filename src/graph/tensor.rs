@@ -55,6 +55,19 @@ impl<'t> Tensor<'t> {
         self.pointwise(Pointwise::AddBias, &[bias])
     }
 
+    /// Multiplies each channel by its value in `gains`.
+    pub fn multiply_channels(self, gains: Self) -> Self {
+        self.require_vectors(&[gains]);
+        self.pointwise(Pointwise::MultiplyChannels, &[gains])
+    }
+
+    /// The mean of each frame's pixels. It has no gradient.
+    pub fn mean_of_pixels(self) -> Self {
+        let shape = self.shape();
+        let sums = self.trace.apply(Op::Sum, &[self], Shape { height: 1, width: 1, ..shape });
+        (shape.frame_pixels() as f64).recip() * sums
+    }
+
     /// The largest value of each channel in each window. The padding never wins.
     pub fn max_pool(self, windows: Filter) -> Self {
         self.pooling_by(windows).map_or(self, |windows| self.pool(windows, Pooling::Gather, self))
@@ -169,7 +182,7 @@ impl<'t> Tensor<'t> {
 
     fn require_vectors(self, vectors: &[Self]) {
         let shape = Shape::vector(self.shape().channels);
-        vectors.iter().for_each(|vector| vector.require_shape(shape, "a vector of BatchNorm"));
+        vectors.iter().for_each(|vector| vector.require_shape(shape, "a value for each channel"));
     }
 }
 

@@ -17,6 +17,10 @@ pub struct Variable(usize);
 pub enum Role {
     /// A convolution's learned weights.
     Filter,
+    /// A linear layer's learned weights, of shape (outputs, 1, 1, inputs).
+    Matrix,
+    /// Learned tokens, of shape (1, 1, tokens, channels).
+    Tokens,
     /// A learned value for each channel.
     Vector,
     /// A measured value for each channel, such as a running mean.
@@ -84,7 +88,7 @@ impl Variables {
     /// The learned variables whose names start with `prefix`.
     pub fn parameters(&self, prefix: &str) -> Vec<Variable> {
         let learned = |&variable: &Variable| {
-            matches!(self.role(variable), Role::Filter | Role::Vector)
+            !matches!(self.role(variable), Role::Statistic | Role::Optimizer)
                 && self.name(variable).starts_with(prefix)
         };
         self.all().filter(learned).collect()

@@ -2,12 +2,14 @@
 
 pub mod classifier;
 pub mod convae;
+pub mod dino;
 pub mod ganomaly;
+pub mod resnet;
 
 use ndarray::Array4;
 
 use crate::Result;
-use crate::graph::{Graph, Tensor, Trace};
+use crate::graph::{Graph, Shape, Tensor, Trace};
 
 /// One training step of a network, as a graph that takes a batch of frames as bytes.
 #[derive(Clone, Debug)]
@@ -41,4 +43,17 @@ impl Step {
     pub fn was_skipped(&self, outputs: &[Array4<f32>]) -> bool {
         outputs[self.losses.len()].sum() != 0.0
     }
+}
+
+/// Frames from 0 to 1, in colour or grey, as networks that were trained on ImageNet take them.
+fn as_in_imagenet(mut frames: Tensor) -> Tensor {
+    const MEANS: [f32; 3] = [0.485, 0.456, 0.406];
+    const DEVIATIONS: [f32; 3] = [0.229, 0.224, 0.225];
+    let trace = frames.trace();
+    if frames.shape().channels == 1 {
+        frames = frames.mix_channels(trace.constant([3, 1, 1, 1], 1.0));
+    }
+    frames
+        .add_bias(trace.data(Shape::vector(3), MEANS.map(|mean| -mean)))
+        .multiply_channels(trace.data(Shape::vector(3), DEVIATIONS.map(f32::recip)))
 }

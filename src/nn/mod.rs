@@ -5,7 +5,9 @@
 mod adam;
 mod layers;
 mod losses;
+mod transformer;
 
 pub use adam::Adam;
 pub use layers::{BatchNorm, Conv, ConvSettings, ConvTranspose, Mode};
 pub use losses::{binary_cross_entropy, cross_entropy, l1, mse};
+pub use transformer::{LayerNorm, Linear};

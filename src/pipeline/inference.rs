@@ -2,13 +2,12 @@
 
 use std::collections::VecDeque;
 
-use image::DynamicImage;
 use ndarray::Array4;
 
 use super::Extractor;
-use crate::data::{Batch, Format, Frames, Prepared, with_batches};
+use crate::data::{Batch, Format, Frames, with_batches};
 use crate::graph::{Feed, Shape, Tensor, Trace};
-use crate::{Device, Error, Program, Result};
+use crate::{Device, Program, Result};
 
 /// The pixels in a batch, past which more frames gain no speed.
 const BATCH_PIXELS: usize = 1 << 18;
@@ -23,9 +22,16 @@ pub fn batch_for(format: Format, frames: usize) -> usize {
 /// A program that takes a batch of frames, and whose outputs have a row for each.
 pub(crate) struct Inference {
     program: Program,
-    format: Format,
+    pub format: Format,
     batch: usize,
-    row_sizes: Vec<usize>,
+    /// Those of the outputs.
+    pub shapes: Vec<Shape>,
+}
+
+/// One frame's part of a run.
+pub(crate) struct Rows<'a> {
+    pub pixels: &'a [u8],
+    pub outputs: Vec<&'a [f32]>,
 }
 
 impl Inference {
@@ -40,66 +46,87 @@ impl Inference {
             output.require_shape(Shape { batch, ..output.shape() }, "a batch of features");
         }
         let program = device.compile(&trace.finish(outputs)?, extractor.variables())?;
-        let row_sizes = outputs.iter().map(|output| output.shape().frame_size()).collect();
-        Ok(Self { program, format: extractor.format(), batch, row_sizes })
+        let shapes = outputs.iter().map(|output| output.shape()).collect();
+        Ok(Self { program, format: extractor.format(), batch, shapes })
     }
 
-    /// The values that each output has for one frame.
-    pub fn row_sizes(&self) -> &[usize] {
-        &self.row_sizes
-    }
-
-    /// The outputs for a batch whose first frame is this one.
-    pub fn one(&mut self, frame: &DynamicImage) -> Result<Vec<Array4<f32>>> {
-        self.submit(self.format.prepare(frame)?)?;
+    /// The outputs for a batch whose first frame has these prepared bytes.
+    pub fn one(&mut self, mut bytes: Vec<u8>) -> Result<Vec<Array4<f32>>> {
+        self.submit(&mut bytes)?;
         self.receive()
     }
 
-    /// Calls `each` with every frame's index and its row of each output, in order.
-    pub fn stream(
+    /// Calls `each` with every readable frame's index and rows, in order. `tried` is told how reading
+    /// each frame went, and decides whether an unreadable one ends the stream.
+    pub fn stream_readable(
         &mut self,
         frames: &dyn Frames,
-        mut each: impl FnMut(usize, Result<Vec<&[f32]>>) -> Result<()>,
+        tried: &mut dyn FnMut(Result<()>) -> Result<()>,
+        mut each: impl FnMut(usize, Rows) -> Result<()>,
     ) -> Result<()> {
-        let (prepared, size) = (Prepared::new(frames, self.format, 0), self.batch);
-        let mut order = 0..frames.count();
-        let batches = std::iter::repeat_with(move || prepared.batch(&mut order, size));
-        let streamed = with_batches(batches.take_while(|it| !it.tried.is_empty()), |batches| {
+        let format = self.format;
+        let read = |index| (index, frames.frame(index).and_then(|frame| format.prepare(&frame)));
+        self.stream(0..frames.count(), read, |index, rows| match rows {
+            Ok(rows) => each(index, rows).and_then(|()| tried(Ok(()))),
+            Err(error) => tried(Err(error)),
+        })
+    }
+
+    /// Has other threads `read` each item into a tag and prepared bytes, and calls `each` with the
+    /// tags and their rows, in order.
+    pub fn stream<I: Send, T: Send>(
+        &mut self,
+        mut items: impl Iterator<Item = I> + Send,
+        read: impl Fn(I) -> (T, Result<Vec<u8>>) + Sync,
+        mut each: impl FnMut(T, Result<Rows>) -> Result<()>,
+    ) -> Result<()> {
+        let size = self.batch;
+        let batches = std::iter::from_fn(|| {
+            let mut batch = Batch::new();
+            batch.fill(&mut items, size, &read);
+            Some(batch).filter(|batch| !batch.tried.is_empty())
+        });
+        let streamed = with_batches(batches, |batches| {
             // One batch stays on the device while the one before it is handed over.
             let mut waiting = VecDeque::new();
-            for Batch { bytes, tried, .. } in batches {
-                self.submit(bytes)?;
-                waiting.push_back(tried);
+            for mut batch in batches {
+                self.submit(&mut batch.bytes)?;
+                waiting.push_back(batch);
                 if waiting.len() > 1 {
                     self.hand_over(waiting.pop_front().expect("two are waiting"), &mut each)?;
                 }
             }
-            waiting.into_iter().try_for_each(|tried| self.hand_over(tried, &mut each))
+            waiting.into_iter().try_for_each(|batch| self.hand_over(batch, &mut each))
         });
         // A stream that ended early must not leave its outputs to the next one.
         while let Ok(Some(_)) = self.program.receive() {}
         streamed
     }
 
-    fn hand_over(
+    fn hand_over<T>(
         &mut self,
-        tried: Vec<(usize, Option<Error>)>,
-        each: &mut impl FnMut(usize, Result<Vec<&[f32]>>) -> Result<()>,
+        batch: Batch<T>,
+        each: &mut impl FnMut(T, Result<Rows>) -> Result<()>,
     ) -> Result<()> {
         let outputs = self.receive()?;
         let values = outputs.iter().map(|output| output.as_slice().expect("it is contiguous"));
         let mut rows: Vec<_> =
-            values.zip(&self.row_sizes).map(|(it, &size)| it.chunks(size)).collect();
-        let mut next_rows = || Ok(rows.iter_mut().flat_map(Iterator::next).collect());
-        tried
+            values.zip(&self.shapes).map(|(it, shape)| it.chunks(shape.frame_size())).collect();
+        let mut frames = batch.bytes.chunks(self.format.shape(1).size());
+        let mut next_rows = || {
+            let pixels = frames.next().expect("each frame that was read has bytes");
+            Ok(Rows { pixels, outputs: rows.iter_mut().flat_map(Iterator::next).collect() })
+        };
+        batch
+            .tried
             .into_iter()
-            .try_for_each(|(index, error)| each(index, error.map_or_else(&mut next_rows, Err)))
+            .try_for_each(|(tag, error)| each(tag, error.map_or_else(&mut next_rows, Err)))
     }
 
     /// Pads a short batch with black frames.
-    fn submit(&mut self, mut bytes: Vec<u8>) -> Result<()> {
+    fn submit(&mut self, bytes: &mut Vec<u8>) -> Result<()> {
         bytes.resize(self.format.shape(self.batch).size(), 0);
-        self.program.submit(&[Feed::Bytes(&bytes)])
+        self.program.submit(&[Feed::Bytes(bytes)])
     }
 
     fn receive(&mut self) -> Result<Vec<Array4<f32>>> {

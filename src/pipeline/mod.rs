@@ -10,7 +10,8 @@ mod scoring;
 
 pub(crate) use inference::Inference;
 pub use inference::batch_for;
-use ndarray::Array2;
+use ndarray::{Array2, aview1};
+pub(crate) use scoring::finite;
 pub use scoring::{Extras, Finding, Score, Scoring};
 
 use crate::data::{Format, Frames};
@@ -32,6 +33,11 @@ pub trait Extractor {
     /// Traces the features of each frame. They may have any shape, and must not depend on the
     /// other frames.
     fn features<'t>(&self, frames: Tensor<'t>) -> Tensor<'t>;
+
+    /// Traces those together with features of each part of the frame, where it has any.
+    fn features_and_patches<'t>(&self, frames: Tensor<'t>) -> (Tensor<'t>, Option<Tensor<'t>>) {
+        (self.features(frames), None)
+    }
 }
 
 /// What a scorer may look at, for a batch of frames.
@@ -43,12 +49,30 @@ pub struct Signals<'t> {
     pub features: Tensor<'t>,
     /// The features after the projection, or as they are if there is none.
     pub projected: Tensor<'t>,
+    /// The extractor's features of each part of the frame, in a grid.
+    pub patches: Option<Tensor<'t>>,
+}
+
+/// Scores, and what explains them.
+#[derive(Clone, Copy)]
+pub struct Evidence<'t> {
+    /// One number for each frame.
+    pub scores: Tensor<'t>,
+    /// One channel that says how novel each part of the frame is.
+    pub map: Option<Tensor<'t>>,
+    /// The numbers of the nearest known frames, as channels.
+    pub nearest: Option<Tensor<'t>>,
 }
 
 /// A measure of novelty.
 pub trait Scorer {
     /// Traces one number for each frame, higher for a more novel one.
     fn trace_scores<'t>(&self, signals: Signals<'t>) -> Tensor<'t>;
+
+    /// Traces those together with whichever of the `wanted` extras it can give.
+    fn trace_evidence<'t>(&self, signals: Signals<'t>, _wanted: Extras) -> Evidence<'t> {
+        Evidence { scores: self.trace_scores(signals), map: None, nearest: None }
+    }
 }
 
 impl Scorer for OneClassSvm {
@@ -75,7 +99,14 @@ pub struct Pipeline<'a> {
 impl Pipeline<'_> {
     /// What these stages make of each frame, as a row: the points to fit the next stage on.
     pub fn points(&self, device: &Device, frames: &dyn Frames) -> Result<Array2<f32>> {
-        self.points_of_readable(device, frames, &mut Err)
+        let batch = batch_for(self.extractor.format(), frames.count());
+        let mut pass = self.run(device, batch, |signals| vec![signals.projected])?;
+        let mut points = Array2::zeros((frames.count(), pass.shapes[0].frame_size()));
+        pass.stream_readable(frames, &mut |it| it, |index, rows| {
+            points.row_mut(index).assign(&aview1(rows.outputs[0]));
+            Ok(())
+        })?;
+        Ok(points)
     }
 
     /// The scores of known frames that no stage was fitted on.
@@ -85,7 +116,14 @@ impl Pipeline<'_> {
         scorer: &dyn Scorer,
         held_out: &dyn Frames,
     ) -> Result<Calibration> {
-        Ok(self.calibrate_each(device, &[scorer], held_out, &mut Err)?.remove(0))
+        let batch = batch_for(self.extractor.format(), held_out.count());
+        let mut pass = self
+            .run(device, batch, |signals| vec![checked(scorer.trace_scores(signals), signals)])?;
+        let mut scores = Vec::new();
+        pass.stream_readable(held_out, &mut |it| it, |_, rows| {
+            finite(rows.outputs[0][0]).map(|it| scores.push(it))
+        })?;
+        Ok(Calibration::new(scores))
     }
 
     /// Readies the whole detector to score on a device, `batch` frames at a time.
@@ -98,78 +136,50 @@ impl Pipeline<'_> {
         batch: usize,
         extras: Extras,
     ) -> Result<Scoring> {
+        let mut given = extras;
         let pass = self.run(device, batch, |signals| {
+            let Evidence { scores, map, nearest } = scorer.trace_evidence(signals, extras);
+            (given.map, given.nearest) = (map.is_some(), nearest.is_some());
             let features = extras.features.then_some(signals.features);
-            [scores_by(scorer, signals)].into_iter().chain(features).collect()
+            [Some(checked(scores, signals)), features, map, nearest].into_iter().flatten().collect()
         })?;
-        Scoring::new(pass, calibration, false_alarm_rate, extras)
-    }
-
-    /// [`points`](Self::points), where `unreadable` decides whether a damaged frame ends it.
-    pub(crate) fn points_of_readable(
-        &self,
-        device: &Device,
-        frames: &dyn Frames,
-        unreadable: &mut dyn FnMut(Error) -> Result<()>,
-    ) -> Result<Array2<f32>> {
-        let batch = batch_for(self.extractor.format(), frames.count());
-        let mut pass = self.run(device, batch, |signals| vec![signals.projected])?;
-        let length = pass.row_sizes()[0];
-        let mut values = Vec::with_capacity(frames.count() * length);
-        pass.stream(frames, |_, rows| match rows {
-            Ok(rows) => {
-                values.extend_from_slice(rows[0]);
-                Ok(())
-            }
-            Err(error) => unreadable(error),
-        })?;
-        Ok(Array2::from_shape_vec((values.len() / length, length), values).expect("rows are whole"))
-    }
-
-    /// Calibrates several scorers in one pass.
-    pub(crate) fn calibrate_each(
-        &self,
-        device: &Device,
-        scorers: &[&dyn Scorer],
-        held_out: &dyn Frames,
-        unreadable: &mut dyn FnMut(Error) -> Result<()>,
-    ) -> Result<Vec<Calibration>> {
-        let batch = batch_for(self.extractor.format(), held_out.count());
-        let mut scores = vec![Vec::new(); scorers.len()];
-        let mut pass = self.run(device, batch, |signals| {
-            scorers.iter().map(|&it| scores_by(it, signals)).collect()
-        })?;
-        pass.stream(held_out, |_, rows| match rows {
-            Ok(rows) => scores.iter_mut().zip(rows).try_for_each(|(scores, row)| {
-                scoring::finite(row[0]).map(|score| scores.push(score))
-            }),
-            Err(error) => unreadable(error),
-        })?;
-        Ok(scores.into_iter().map(Calibration::new).collect())
+        Scoring::new(pass, calibration, false_alarm_rate, given)
     }
 
     /// Prepares the tensors that `outputs` traces, each of which has a row for each frame.
+    ///
+    /// The batch changes no result, so one that the device cannot hold is halved until it can.
     pub(crate) fn run(
         &self,
         device: &Device,
-        batch: usize,
-        outputs: impl for<'t> Fn(Signals<'t>) -> Vec<Tensor<'t>>,
+        mut batch: usize,
+        mut outputs: impl for<'t> FnMut(Signals<'t>) -> Vec<Tensor<'t>>,
     ) -> Result<Inference> {
-        let trace = Trace::new(self.extractor.variables());
-        Inference::new(device, self.extractor, &trace, &outputs(self.signals(&trace, batch)), batch)
+        loop {
+            let trace = Trace::new(self.extractor.variables());
+            match Inference::new(
+                device,
+                self.extractor,
+                &trace,
+                &outputs(self.signals(&trace, batch)),
+                batch,
+            ) {
+                Err(Error::TooLarge(_)) if batch > 1 => batch /= 2,
+                outcome => return outcome,
+            }
+        }
     }
 
     pub(crate) fn signals<'t>(&self, trace: &'t Trace, batch: usize) -> Signals<'t> {
         let frames =
             trace.frames(self.extractor.format().shape(batch), self.extractor.pixel_range());
-        let features = self.extractor.features(frames);
+        let (features, patches) = self.extractor.features_and_patches(frames);
         let projected = self.projection.map_or(features, |pca| pca.trace(features));
-        Signals { frames, features, projected }
+        Signals { frames, features, projected, patches }
     }
 }
 
-fn scores_by<'t>(scorer: &dyn Scorer, signals: Signals<'t>) -> Tensor<'t> {
-    let scores = scorer.trace_scores(signals);
+fn checked<'t>(scores: Tensor<'t>, signals: Signals<'t>) -> Tensor<'t> {
     scores.require_shape(Mean::OfEachFrame.of(signals.frames.shape()), "a scorer's result");
     scores
 }

@@ -1,10 +1,14 @@
 //! Turns frames into verdicts.
 
-use image::DynamicImage;
+use std::borrow::Cow;
+
+use image::{DynamicImage, RgbImage};
+use ndarray::ArrayView2;
 use serde::Serialize;
 
 use super::Inference;
-use crate::data::Frames;
+use super::inference::Rows;
+use crate::data::{Footage, Frames, Shot, Size, shrunk};
 use crate::stats::Calibration;
 use crate::{Error, Result};
 
@@ -24,22 +28,40 @@ pub struct Score {
 pub struct Extras {
     /// [`Finding::features`]
     pub features: bool,
+    /// [`Finding::map`]
+    pub map: bool,
+    /// [`Finding::nearest`]
+    pub nearest: bool,
+    /// [`Finding::picture`], shrunk to at most this many pixels. Some five batches are held at once.
+    pub picture: Option<u64>,
 }
 
-/// The verdict on one frame, with the [`Extras`] that were asked for.
+/// The verdict on one frame, with those of the [`Extras`] that the detector has.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Finding<'a> {
     /// The verdict.
     pub score: Score,
+    /// The size that the frame came in.
+    pub size: Size,
+    /// The frame as the network saw it.
+    pub pixels: &'a [u8],
     /// The network's features, ordered by row, column and channel.
     pub features: Option<&'a [f32]>,
+    /// How novel each part of the frame is, on a grid that spans it.
+    pub map: Option<ArrayView2<'a, f32>>,
+    /// The nearest known frames, as indices into
+    /// [`Detector::known_frames`](crate::Detector::known_frames), the nearest first.
+    pub nearest: Vec<usize>,
+    /// The frame in its own shape.
+    pub picture: Option<RgbImage>,
 }
 
 /// A detector that is ready to score on one device.
 pub struct Scoring {
     pass: Inference,
     judge: Judge,
+    /// Those that the pass gives, after the score and in this order.
     extras: Extras,
 }
 
@@ -55,21 +77,14 @@ impl Scoring {
         false_alarm_rate: f64,
         extras: Extras,
     ) -> Result<Self> {
-        if calibration.threshold(false_alarm_rate).is_none() {
-            let frames = calibration.scores().len();
-            let problem = format!("{frames} frames cannot calibrate a rate of {false_alarm_rate}");
-            return Err(Error::invalid(problem, "calibrate on more, or raise the rate"));
-        }
-        Ok(Self {
-            pass,
-            judge: Judge { calibration: calibration.clone(), false_alarm_rate },
-            extras,
-        })
+        calibration.require_rate(false_alarm_rate)?;
+        let judge = Judge { calibration: calibration.clone(), false_alarm_rate };
+        Ok(Self { pass, judge, extras })
     }
 
     /// Scores one frame, on the calling thread.
     pub fn score(&mut self, frame: &DynamicImage) -> Result<Score> {
-        self.judge.verdict(self.pass.one(frame)?[0][[0; 4]])
+        self.judge.verdict(self.pass.one(self.pass.format.prepare(frame)?)?[0][[0; 4]])
     }
 
     /// The score of every frame, in order. A frame that cannot be read is an error here.
@@ -86,16 +101,52 @@ impl Scoring {
     pub fn stream(
         &mut self,
         frames: &dyn Frames,
-        mut each: impl FnMut(usize, Result<Finding>) -> Result<()>,
+        each: impl FnMut(usize, Result<Finding>) -> Result<()>,
     ) -> Result<()> {
-        self.pass.stream(frames, |index, rows| match rows {
-            Ok(rows) => {
-                let (score, mut rows) =
-                    (self.judge.verdict(rows[0][0])?, rows[1..].iter().copied());
-                let features = self.extras.features.then(|| rows.next()).flatten();
-                each(index, Ok(Finding { score, features }))
-            }
-            Err(unreadable) => each(index, Err(unreadable)),
+        self.find_each(0..frames.count(), |&mut index| frames.frame(index), each)
+    }
+
+    /// The same for images and videos.
+    pub fn scan(
+        &mut self,
+        footage: &Footage,
+        each: impl FnMut(Shot, Result<Finding>) -> Result<()>,
+    ) -> Result<()> {
+        self.find_each(footage.shots(), |shot| shot.take_picture().map(Cow::Owned), each)
+    }
+
+    fn find_each<'f, I: Send>(
+        &mut self,
+        items: impl Iterator<Item = I> + Send,
+        decode: impl Fn(&mut I) -> Result<Cow<'f, DynamicImage>> + Sync,
+        mut each: impl FnMut(I, Result<Finding>) -> Result<()>,
+    ) -> Result<()> {
+        let (format, extras) = (self.pass.format, self.extras);
+        let map_extent =
+            self.pass.shapes.get(1 + usize::from(extras.features)).map(|it| it.extent());
+        let read = |mut item: I| {
+            let (mut size, mut picture) = (format.size, None);
+            let bytes = decode(&mut item).and_then(|frame| {
+                size = Size::of(&frame);
+                picture = extras.picture.map(|pixels| shrunk(&frame, pixels)).transpose()?;
+                format.prepare(&frame)
+            });
+            ((item, size, picture), bytes)
+        };
+        self.pass.stream(items, read, |(item, size, picture), rows| {
+            let Rows { pixels, outputs } = match rows {
+                Ok(rows) => rows,
+                Err(unreadable) => return each(item, Err(unreadable)),
+            };
+            let (score, mut rows) =
+                (self.judge.verdict(outputs[0][0])?, outputs[1..].iter().copied());
+            let [features, map, nearest] = [extras.features, extras.map, extras.nearest]
+                .map(|given| given.then(|| rows.next()).flatten());
+            let map = map_extent
+                .zip(map)
+                .and_then(|(extent, map)| ArrayView2::from_shape(extent, map).ok());
+            let nearest = nearest.into_iter().flatten().map(|&row| row as usize).collect();
+            each(item, Ok(Finding { score, size, pixels, features, map, nearest, picture }))
         })
     }
 }
@@ -107,7 +158,7 @@ impl Judge {
     }
 }
 
-pub(super) fn finite(score: f32) -> Result<f32> {
+pub(crate) fn finite(score: f32) -> Result<f32> {
     if score.is_finite() {
         return Ok(score);
     }

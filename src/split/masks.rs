@@ -1,13 +1,13 @@
 //! Labels from masks of Cityscapes class ids.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
 use super::rules::{CLASSES, OBJECT};
-use super::{Label, Labels, files_in, stem};
-use crate::data::Mask;
+use super::{Label, Labels};
+use crate::data::{Mask, Masks};
 use crate::{Error, Result};
 
 /// The id of a pixel that was not labelled.
@@ -23,20 +23,9 @@ impl Labels {
         folder: &Path,
         mut unreadable: impl FnMut(Error) -> Result<()>,
     ) -> Result<Self> {
-        let mut masks = HashMap::<_, Vec<_>>::new();
-        for mask in files_in(folder, "png")? {
-            masks
-                .entry(stem(&mask).trim_end_matches("_train_id").to_owned())
-                .or_default()
-                .push(mask);
-        }
-        let ids_in = |frame: &PathBuf| match masks.get(&stem(frame)).map(Vec::as_slice) {
-            None => Ok(Vec::new()),
-            Some([mask]) => Mask::read(mask).map(|mask| mask.distinct()),
-            Some(several) => Err(Error::Unreadable {
-                name: format!("the mask of {}", frame.display()),
-                cause: format!("it could be {} or {}", several[0].display(), several[1].display()),
-            }),
+        let masks = Masks::find(folder)?;
+        let ids_in = |frame: &PathBuf| {
+            masks.of(frame)?.map_or(Ok(Vec::new()), |mask| Ok(Mask::read(mask)?.distinct()))
         };
         let ids: Vec<_> = frames.par_iter().map(ids_in).collect();
 

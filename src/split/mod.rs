@@ -12,6 +12,7 @@ use rand::seq::SliceRandom;
 use rand_chacha::ChaCha8Rng;
 pub use rules::Rule;
 
+use crate::data::{files_in, stem};
 use crate::error::within;
 use crate::{Error, Result};
 
@@ -104,19 +105,4 @@ fn ride(path: &Path, label: &Label, several_folders: bool) -> PathBuf {
         (_, _, Some(folder)) if several_folders => folder.into(),
         _ => path.into(),
     }
-}
-
-fn stem(path: &Path) -> String {
-    path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
-}
-
-/// The files with this extension in a folder, to any depth and without hidden ones.
-fn files_in(folder: &Path, extension: &str) -> Result<Vec<PathBuf>> {
-    let mut files = crate::data::walk(folder)?;
-    files.retain(|file| file.extension().is_some_and(|it| it.eq_ignore_ascii_case(extension)));
-    if files.is_empty() {
-        let problem = format!("there are no .{extension} files in {}", folder.display());
-        return Err(Error::invalid(problem, "give --labels JSON files, or --masks PNG files"));
-    }
-    Ok(files)
 }

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use crate::{Error, Result};
+
 /// The scores of held-out known frames.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Calibration {
@@ -39,6 +41,15 @@ impl Calibration {
         self.ascending.iter().enumerate().find(enough).map(|(_, &score)| score)
     }
 
+    /// Fails unless it has a threshold for this rate.
+    pub(crate) fn require_rate(&self, false_alarm_rate: f64) -> Result<()> {
+        self.threshold(false_alarm_rate).map(drop).ok_or_else(|| {
+            let frames = self.ascending.len();
+            let problem = format!("{frames} frames cannot calibrate a rate of {false_alarm_rate}");
+            Error::invalid(problem, "calibrate on more, or raise the rate")
+        })
+    }
+
     /// The p-value of a score that is above the `lower` lowest, and no others.
     fn p_value_above(&self, lower: usize) -> f64 {
         (1 + self.ascending.len() - lower) as f64 / (1 + self.ascending.len()) as f64
@@ -49,16 +60,18 @@ impl Calibration {
 ///
 /// Neighbouring frames are near copies, so a single held-out frame would look fitted. This takes a
 /// fifth of the frames as ten runs, spread evenly. Where a fifth is less than `at_least` it takes
-/// more, and where that would be over half it gives `None`.
-pub fn hold_out(frames: usize, at_least: usize) -> Option<Vec<Range<usize>>> {
+/// more, and where that would be over half it gives `None`. `seed` moves the runs.
+pub fn hold_out(frames: usize, at_least: usize, seed: u64) -> Option<Vec<Range<usize>>> {
     const RUNS: usize = 10;
     let held = frames.div_ceil(5).max(at_least).max(2 * RUNS);
     if held > frames / 2 {
         return None;
     }
+    // Steps of the golden ratio spread any few seeds evenly.
+    let phase = (0.5 + f64::from(seed as u32) * 0.618_033_988_749_895).fract();
     let run = |index: usize| {
         let (before, through) = (held * index / RUNS, held * (index + 1) / RUNS);
-        let fitted_before = (frames - held) * (2 * index + 1) / (2 * RUNS);
+        let fitted_before = ((frames - held) as f64 * (index as f64 + phase)) as usize / RUNS;
         fitted_before + before..fitted_before + through
     };
     Some((0..RUNS).map(run).collect())
@@ -89,11 +102,12 @@ mod tests {
 
     #[test]
     fn a_fifth_is_held_out_as_ten_separate_runs() {
-        assert_eq!(hold_out(39, 19), None);
-        assert_eq!(hold_out(150, 99), None);
-        assert_eq!(hold_out(1000, 19).unwrap()[..2], [40..60, 140..160]);
+        assert_eq!(hold_out(39, 19, 0), None);
+        assert_eq!(hold_out(150, 99, 0), None);
+        assert_eq!(hold_out(1000, 19, 0).unwrap()[..2], [40..60, 140..160]);
+        assert_eq!(hold_out(1000, 19, 1).unwrap()[..2], [9..29, 109..129]);
         for frames in 40..500 {
-            let runs = hold_out(frames, 19).unwrap();
+            let runs = hold_out(frames, 19, frames as u64).unwrap();
             assert_eq!(runs.len(), 10);
             assert_eq!(runs.iter().map(Range::len).sum::<usize>(), frames.div_ceil(5).max(20));
             assert!(runs.iter().all(|run| run.len() >= 2 && run.end <= frames));

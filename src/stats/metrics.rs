@@ -4,36 +4,67 @@
 
 use serde::Serialize;
 
-/// How many of (normal, novel) frames have each distinct score, from the highest score down.
-fn counts_by_score(normal: &[f32], novel: &[f32]) -> Vec<[f64; 2]> {
-    let (normal, novel) = (normal.iter().map(|&it| (it, 0)), novel.iter().map(|&it| (it, 1)));
-    let mut scores: Vec<_> = normal.chain(novel).collect();
-    scores.sort_by(|a, b| b.0.total_cmp(&a.0));
-    let count = |tied: &[(f32, usize)]| {
-        [0, 1].map(|class| tied.iter().filter(|score| score.1 == class).count() as f64)
-    };
-    scores.chunk_by(|a, b| a.0 == b.0).map(count).collect()
+/// How many of (normal, novel) things have each distinct score, from the highest score down.
+pub(super) struct Ranking(pub Vec<[f64; 2]>);
+
+impl Ranking {
+    fn new(normal: &[f32], novel: &[f32]) -> Self {
+        let (normal, novel) = (normal.iter().map(|&it| (it, 0)), novel.iter().map(|&it| (it, 1)));
+        let mut scores: Vec<_> = normal.chain(novel).collect();
+        scores.sort_by(|a, b| b.0.total_cmp(&a.0));
+        let count = |tied: &[(f32, usize)]| {
+            [0, 1].map(|class| tied.iter().filter(|score| score.1 == class).count() as f64)
+        };
+        Self(scores.chunk_by(|a, b| a.0 == b.0).map(count).collect())
+    }
+
+    /// How many of (normal, novel) are flagged as the threshold falls past each score.
+    fn flagged(&self) -> impl Iterator<Item = [f64; 2]> {
+        self.0.iter().scan([0.0; 2], |sums, here| {
+            *sums = [sums[0] + here[0], sums[1] + here[1]];
+            Some(*sums)
+        })
+    }
+
+    fn totals(&self) -> [f64; 2] {
+        self.flagged().last().unwrap_or_default()
+    }
+
+    pub fn auroc(&self) -> f64 {
+        let wins = self
+            .0
+            .iter()
+            .zip(self.flagged())
+            .map(|(here, flagged)| here[0] * (flagged[1] - here[1] / 2.0));
+        wins.sum::<f64>() / self.totals().iter().product::<f64>()
+    }
+
+    pub fn average_precision(&self) -> f64 {
+        let terms = self
+            .0
+            .iter()
+            .zip(self.flagged())
+            .map(|(here, [wrong, right])| here[1] * right / (wrong + right));
+        terms.sum::<f64>() / self.totals()[1]
+    }
 }
 
 /// The area under the ROC curve: how often a novel frame outscores a normal one, a tie being half.
 pub fn auroc(normal: &[f32], novel: &[f32]) -> f64 {
-    let (mut novel_above, mut wins) = (0.0, 0.0);
-    for [normal_here, novel_here] in counts_by_score(normal, novel) {
-        wins += normal_here * (novel_above + novel_here / 2.0);
-        novel_above += novel_here;
-    }
-    wins / (normal.len() as f64 * novel.len() as f64)
+    Ranking::new(normal, novel).auroc()
 }
 
 /// The shares of (normal, novel) frames that are flagged as the threshold falls past each score.
 pub fn roc_curve(normal: &[f32], novel: &[f32]) -> Vec<(f64, f64)> {
-    let mut curve = vec![(0.0, 0.0)];
-    let mut flagged = [0.0; 2];
-    for [normal_here, novel_here] in counts_by_score(normal, novel) {
-        flagged = [flagged[0] + normal_here, flagged[1] + novel_here];
-        curve.push((flagged[0] / normal.len() as f64, flagged[1] / novel.len() as f64));
-    }
-    curve
+    let shares =
+        |[wrong, right]: [f64; 2]| (wrong / normal.len() as f64, right / novel.len() as f64);
+    [(0.0, 0.0)].into_iter().chain(Ranking::new(normal, novel).flagged().map(shares)).collect()
+}
+
+/// The (recall, precision) as the threshold falls past each score.
+pub fn precision_recall_curve(normal: &[f32], novel: &[f32]) -> Vec<(f64, f64)> {
+    let shares = |[wrong, right]: [f64; 2]| (right / novel.len() as f64, right / (wrong + right));
+    Ranking::new(normal, novel).flagged().map(shares).collect()
 }
 
 /// A 95% interval for an AUROC measured on this many independent normal and novel frames.
@@ -61,13 +92,7 @@ pub fn auroc_interval(auroc: f64, normal: usize, novel: usize) -> [f64; 2] {
 
 /// The precision at each novel frame's score, averaged, with no interpolation.
 pub fn average_precision(normal: &[f32], novel: &[f32]) -> f64 {
-    let (mut found, mut flagged, mut sum) = (0.0, 0.0, 0.0);
-    for [normal_here, novel_here] in counts_by_score(normal, novel) {
-        found += novel_here;
-        flagged += normal_here + novel_here;
-        sum += novel_here * found / flagged;
-    }
-    sum / novel.len() as f64
+    Ranking::new(normal, novel).average_precision()
 }
 
 /// The verdicts on frames whose truth is known. Novel is positive.
@@ -128,6 +153,10 @@ mod tests {
         let curve =
             [(0.0, 0.0), (0.0, third), (0.25, third), (0.25, 2.0 * third), (0.75, 1.0), (1.0, 1.0)];
         assert_eq!(roc_curve(&normal, &novel), curve);
+        assert_eq!(
+            precision_recall_curve(&normal, &novel)[1..4],
+            [(third, 0.5), (2.0 * third, 2.0 * third), (1.0, 0.5)]
+        );
         assert_eq!(auroc(&[1.0; 5], &[1.0; 3]), 0.5);
         assert_eq!(average_precision(&[1.0; 5], &[1.0; 3]), 3.0 / 8.0);
     }

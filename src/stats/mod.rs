@@ -18,14 +18,24 @@
 //! ```
 
 mod calibration;
+mod colour;
 mod metrics;
 mod neighbours;
 mod pca;
+mod pixels;
 mod points;
+mod selection;
 mod svm;
 
 pub use calibration::{Calibration, hold_out};
-pub use metrics::{Confusion, auroc, auroc_interval, average_precision, roc_curve};
-pub use neighbours::Neighbours;
+pub use colour::Colours;
+pub use metrics::{
+    Confusion, auroc, auroc_interval, average_precision, precision_recall_curve, roc_curve,
+};
+pub use neighbours::{Nearest, Neighbours};
 pub use pca::Pca;
+pub(crate) use pixels::stretched;
+pub use pixels::{PixelFigures, PixelTally};
+pub use selection::Pool;
+pub(crate) use selection::sketch;
 pub use svm::OneClassSvm;

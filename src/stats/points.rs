@@ -1,6 +1,6 @@
 //! What the stages share: the moments of a matrix of points, and ways to get it onto a device.
 
-use ndarray::{Array1, Array2, ArrayView2, Axis, azip, s};
+use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis, azip, s};
 use rayon::prelude::*;
 
 use crate::graph::{Feed, Shape, Tensor, Trace, Variables};
@@ -110,9 +110,12 @@ pub(super) fn rows_like<'t>(points: Tensor<'t>, matrix: &Array2<f32>) -> Tensor<
 pub(super) fn squared_distances<'t>(points: Tensor<'t>, bank: &Array2<f32>) -> Tensor<'t> {
     let mean = bank.mean_axis(Axis(0)).expect("a bank has points");
     let bank = bank - &mean;
-    let length =
-        |row: ndarray::ArrayView1<f32>| row.fold(0.0, |sum, &x| sum + f64::from(x).powi(2)) as f32;
-    let lengths =
-        points.trace().data(Shape::vector(bank.nrows()), bank.rows().into_iter().map(length));
+    let lengths = squared_lengths(points.trace(), &bank);
     centred(points, &mean).squared_distances(rows_like(points, &bank), lengths)
+}
+
+/// The squared length of each row, as the channels of a tensor.
+pub(super) fn squared_lengths<'t>(trace: &'t Trace, rows: &Array2<f32>) -> Tensor<'t> {
+    let length = |row: ArrayView1<f32>| row.fold(0.0, |sum, &x| sum + f64::from(x).powi(2)) as f32;
+    trace.data(Shape::vector(rows.nrows()), rows.rows().into_iter().map(length))
 }

@@ -74,7 +74,8 @@ fn every_form_of_json_gives_the_same_split_with_no_ride_on_both_sides() {
         });
     assert!(results.iter().all(|result| *result == results[0]));
     let [train, normal, novel] = &results[0];
-    assert_eq!(*novel, [0, 4, 30].map(name));
+    // In natural order, b000000a has the number 0 and b0000001 has 1.
+    assert_eq!(*novel, [30, 0, 4].map(name));
     assert_eq!(train.len() + normal.len(), 55);
     assert!((11..14).contains(&normal.len()), "{}", normal.len());
     let trained: HashSet<_> = train.iter().map(|name| &name[..8]).collect();

@@ -6,6 +6,8 @@ use std::fmt::Display;
 use ndarray::{Array, ArrayRef, Dimension, IxDyn};
 use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensors};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 /// The one key in the file's metadata. With several, their order would vary from run to run.
 pub const KEY: &str = "oddroad";
@@ -15,6 +17,10 @@ const CHECKSUM: &str = "checksum";
 pub struct Refusal(pub String, pub &'static str);
 
 impl Refusal {
+    pub fn at(self, path: &std::path::Path) -> crate::Error {
+        crate::Error::Model { path: path.to_owned(), cause: self.0, remedy: self.1 }
+    }
+
     /// With the first line of an error as its cause.
     pub fn of(error: &crate::Error, remedy: &'static str) -> Self {
         Self(error.to_string().lines().next().unwrap_or_default().into(), remedy)
@@ -28,10 +34,18 @@ pub fn damaged(cause: impl Display) -> Refusal {
 /// A number that the file stores in four bytes.
 pub trait Word: bytemuck::Pod {
     const DTYPE: Dtype;
+
+    fn is_number(self) -> bool {
+        true
+    }
 }
 
 impl Word for f32 {
     const DTYPE: Dtype = Dtype::F32;
+
+    fn is_number(self) -> bool {
+        self.is_finite()
+    }
 }
 
 impl Word for u32 {
@@ -44,8 +58,15 @@ pub struct Writer(BTreeMap<String, (Dtype, Vec<usize>, Vec<u8>)>);
 
 impl Writer {
     pub fn put<T: Word, D: Dimension>(&mut self, name: &str, values: &ArrayRef<T, D>) {
-        let bytes = values.iter().flat_map(|&value| bytemuck::cast::<T, u32>(value).to_le_bytes());
-        self.0.insert(name.into(), (T::DTYPE, values.shape().to_vec(), bytes.collect()));
+        let words: Vec<_> =
+            values.iter().map(|&value| bytemuck::cast::<T, u32>(value).to_le_bytes()).collect();
+        self.0.insert(name.into(), (T::DTYPE, values.shape().to_vec(), words.into_flattened()));
+    }
+
+    /// Stores any data, as the bytes of its JSON.
+    pub fn put_json(&mut self, name: &str, value: &impl Serialize) {
+        let bytes = serde_json::to_vec(value).expect("it is plain data");
+        self.0.insert(name.into(), (Dtype::U8, vec![bytes.len()], bytes));
     }
 
     /// The file, with `header` as its metadata under [`KEY`], and with a checksum.
@@ -106,8 +127,17 @@ impl<'a> Reader<'a> {
             .0
             .iter()
             .map(|&word| bytemuck::cast(u32::from_le_bytes(word)));
-        let array = Array::from_shape_vec(IxDyn(shape), words.collect());
+        let words: Vec<T> = words.collect();
+        if !words.iter().fold(true, |all, word| all & word.is_number()) {
+            return Err(damaged(format!("{name} is not finite")));
+        }
+        let array = Array::from_shape_vec(IxDyn(shape), words);
         array.and_then(Array::into_dimensionality).map_err(damaged)
+    }
+
+    pub fn json<T: DeserializeOwned>(&self, name: &str) -> Result<T, Refusal> {
+        let tensor = self.0.get(name).ok_or_else(|| damaged(format!("it has no {name}")))?;
+        serde_json::from_slice(tensor.data()).map_err(damaged)
     }
 
     pub fn scalar(&self, name: &str) -> Result<f32, Refusal> {

@@ -26,7 +26,7 @@ impl<'a> Lowering<'a> {
             tensors: self.named(&["x"], inputs),
             segments: 1,
             columns: pixel_quads(epilogue.shape),
-            partial: Partial::Own(3),
+            partial: Partial::Moments,
             sweep: Some(("y", epilogue)),
         })
     }

@@ -48,6 +48,7 @@ fn function_of(step: Pointwise) -> (&'static str, &'static str) {
         Pointwise::Add => ("add", wgsl!("pointwise/add")),
         Pointwise::Multiply => ("multiply", wgsl!("pointwise/multiply")),
         Pointwise::AddBias => ("add_bias", wgsl!("pointwise/add_bias")),
+        Pointwise::MultiplyChannels => ("multiply_channels", wgsl!("pointwise/multiply_channels")),
         Pointwise::Normalize { .. } => ("normalize_frozen", wgsl!("pointwise/normalize")),
         Pointwise::Activate(_) => ("activate", wgsl!("pointwise/activate")),
         Pointwise::ActivationGradient(_) => {
@@ -69,6 +70,7 @@ fn with_operands(
         Pointwise::AddBias => {
             kernel.constant("BIAS_QUADS", operands[0].quads).bind("bias", operands[0])
         }
+        Pointwise::MultiplyChannels => kernel.bind("gains", operands[0]),
         Pointwise::Normalize { epsilon } => {
             let names = ["frozen_mean", "frozen_variance", "frozen_scale", "frozen_shift"];
             let vectors: Vec<_> = names.into_iter().zip(operands.iter().copied()).collect();
@@ -92,6 +94,8 @@ fn with_activation(kernel: Kernel, name: &str, activation: Activation) -> Kernel
         Activation::Tanh => (2, 0.0),
         Activation::Sigmoid => (3, 0.0),
         Activation::Exp => (4, 0.0),
+        Activation::Gelu => (5, 0.0),
+        Activation::Root => (6, 0.0),
     };
     kernel.constant(name, case).constant(format!("{name}_SLOPE"), slope)
 }

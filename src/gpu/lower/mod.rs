@@ -2,7 +2,6 @@
 
 mod adam;
 mod batch_norm;
-mod bias;
 mod ceiling;
 mod convolution;
 mod elementwise;
@@ -10,9 +9,10 @@ mod epilogue;
 mod gemm;
 mod kernel;
 mod loss;
-mod nearest;
 mod pool;
 mod reduce;
+mod summary;
+mod tokens;
 
 use std::ops::Range;
 
@@ -99,7 +99,7 @@ impl<'a> Lowering<'a> {
             (Kernel::new(node.describe(self.graph), &[]), &self.epilogue(&chain, result));
         match node.op {
             Op::Pointwise(_) => self.copy(kernel, inputs[0], epilogue),
-            Op::BiasGradient => self.bias_gradient(kernel, inputs[0], result),
+            Op::Sum => self.sum(kernel, inputs[0], result),
             Op::Convolve(convolution, pass) => {
                 self.convolve(kernel, convolution, pass, inputs, epilogue)
             }
@@ -114,7 +114,12 @@ impl<'a> Lowering<'a> {
             Op::LogSoftmaxGradient => self.log_softmax_gradient(kernel, inputs, result),
             Op::Loss(loss) => self.loss(kernel, loss, inputs, result),
             Op::LossGradient(loss) => self.loss_gradient(kernel, loss, inputs, epilogue),
-            Op::Nearest(neighbours) => self.nearest(kernel, neighbours, inputs[0], result),
+            Op::Standardize { centre, epsilon } => {
+                self.standardize(kernel, (centre, epsilon), inputs[0], epilogue)
+            }
+            Op::Attention(heads) => self.attend(kernel, heads, node),
+            Op::Shift(by) => self.shift(kernel, by, inputs[0], epilogue),
+            Op::Smallest { first } => self.smallest(kernel, first, inputs, outputs),
             Op::CountNonFinite => self.count_non_finite(kernel, inputs, result),
         }
     }

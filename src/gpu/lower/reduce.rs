@@ -35,6 +35,7 @@ pub(super) struct Reduction<'a> {
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Partial {
     Sum,
+    Moments,
     /// The kernel defines a `Partial` of this many quads, and `merge`.
     Own(usize),
 }
@@ -43,7 +44,12 @@ impl Lowering<'_> {
     pub(super) fn reduce(&mut self, reduction: Reduction) -> Result<()> {
         let Reduction { mut kernel, tensors, segments, columns, partial, sweep } = reduction;
         let rows = tensors[0].1.quads / (segments * columns);
-        let partial_quads = if let Partial::Own(quads) = partial { quads } else { 1 };
+        let partial_quads;
+        (kernel, partial_quads) = match partial {
+            Partial::Sum => (kernel.file(wgsl!("reduce/sum")), 1),
+            Partial::Moments => (kernel.file(wgsl!("reduce/moments")), 3),
+            Partial::Own(quads) => (kernel, quads),
+        };
         let threads = MOST_THREADS
             .min(1 << (WORKGROUP_QUADS / partial_quads).ilog2())
             .min(rows.next_power_of_two() * TILE_COLUMNS[0]);
@@ -59,9 +65,6 @@ impl Lowering<'_> {
         let block_rows = block_rows.min((self.binding_quads() / (2 * columns)).max(1));
         let blocks = rows.div_ceil(block_rows);
 
-        if partial == Partial::Sum {
-            kernel = kernel.file(wgsl!("reduce/sum"));
-        }
         if sweep.is_none() {
             kernel = kernel.file(wgsl!("reduce/no_sweep"));
         }

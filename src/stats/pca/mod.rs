@@ -112,10 +112,9 @@ impl Pca {
     /// Traces Hotelling's T²: the sum of the squared `coordinates`, each over its variance.
     pub fn trace_hotelling<'t>(&self, coordinates: Tensor<'t>) -> Tensor<'t> {
         let (trace, vector) = (coordinates.trace(), Shape::vector(self.variances.len()));
-        let [zero, one] = [0.0, 1.0].map(|value| trace.constant(vector, value));
         let gains =
             trace.data(vector, self.variances.iter().map(|variance| variance.sqrt().recip()));
-        coordinates.frozen_batch_norm([gains, zero], [zero, one], 0.0).squared_lengths()
+        coordinates.multiply_channels(gains).squared_lengths()
     }
 
     /// Traces the squared distance from each of `points` to what its `coordinates` keep of it.

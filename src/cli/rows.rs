@@ -1,0 +1,126 @@
+//! The rows that `score` and `select` write.
+
+use std::io::{self, IsTerminal, Write};
+use std::path::{Path, PathBuf};
+
+use clap::{Args, ValueEnum};
+use oddroad::data::{Output, Place};
+use oddroad::{Detector, Error, Result, Score};
+use serde::Serialize;
+
+use super::console::STANDARD_OUTPUT;
+
+/// The known frames that a JSON row names.
+const NEAREST: usize = 5;
+
+#[derive(Args)]
+pub struct RowOptions {
+    /// Write the rows to this file, in place of standard output
+    #[arg(long, value_name = "FILE")]
+    out: Option<PathBuf>,
+    /// How to write the rows. jsonl also names the nearest known frames [default: jsonl if FILE
+    /// ends in .jsonl, or else csv]
+    #[arg(long)]
+    format: Option<RowFormat>,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum RowFormat {
+    Csv,
+    Jsonl,
+}
+
+#[derive(Serialize)]
+pub struct Row<'a> {
+    #[serde(flatten)]
+    place: Place,
+    #[serde(flatten)]
+    score: Score,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    nearest: Vec<&'a Place>,
+    /// Its heat map's file.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub map: Option<String>,
+}
+
+impl<'a> Row<'a> {
+    pub fn new(detector: &'a Detector, place: &Place, score: Score, nearest: &[usize]) -> Self {
+        let nearest = nearest.iter().take(NEAREST).map(|&it| &detector.known_frames()[it].place);
+        let place = Place { path: without_formula(&place.path), frame: place.frame };
+        Self { place, score, nearest: nearest.collect(), map: None }
+    }
+}
+
+pub struct Rows<'a> {
+    options: &'a RowOptions,
+    file: Option<Output>,
+    pub count: usize,
+}
+
+impl RowOptions {
+    pub fn file(&self) -> Option<&Path> {
+        self.out.as_deref().filter(|&out| out != Path::new("-"))
+    }
+
+    pub fn are_json(&self) -> bool {
+        let by_name = self.file().and_then(Path::extension).is_some_and(|it| it == "jsonl");
+        self.format.map_or(by_name, |format| format == RowFormat::Jsonl)
+    }
+
+    pub fn show_on_a_terminal(&self) -> bool {
+        self.file().is_none() && io::stdout().is_terminal()
+    }
+
+    pub fn start(&self) -> Result<Rows<'_>> {
+        let mut rows =
+            Rows { options: self, file: self.file().map(Output::create).transpose()?, count: 0 };
+        rows.write(if self.are_json() { b"" } else { b"path,frame,score,p_value,novel\n" })?;
+        Ok(rows)
+    }
+}
+
+impl Rows<'_> {
+    pub fn push(&mut self, row: &Row) -> Result<()> {
+        self.count += 1;
+        if self.options.are_json() {
+            return self.write(
+                (serde_json::to_string(row).expect("a row is plain data") + "\n").as_bytes(),
+            );
+        }
+        let Row { place, score: Score { score, p_value, novel }, .. } = row;
+        let frame = place.frame.map(|frame| frame.to_string()).unwrap_or_default();
+        let numbers = [frame, score.to_string(), p_value.to_string(), novel.to_string()];
+        // As bytes, a name that is not UTF-8 still opens its file.
+        let path = place.path.as_os_str().as_encoded_bytes();
+        let mut writer = csv::Writer::from_writer(Vec::new());
+        let fields = [path].into_iter().chain(numbers.iter().map(String::as_bytes));
+        writer.write_record(fields).expect("memory takes any record");
+        self.write(&writer.into_inner().expect("memory takes any record"))
+    }
+
+    /// Without a row, an earlier file stays as it was.
+    pub fn commit(self) -> Result<()> {
+        self.file.filter(|_| self.count > 0).map_or(Ok(()), Output::commit)
+    }
+
+    fn write(&mut self, bytes: &[u8]) -> Result<()> {
+        let written = match &mut self.file {
+            Some(file) => file.write_all(bytes),
+            None => io::stdout().write_all(bytes),
+        };
+        written
+            .map_err(Error::io("write", self.options.file().unwrap_or(Path::new(STANDARD_OUTPUT))))
+    }
+}
+
+/// Puts `./` before a path that a spreadsheet would take for a formula.
+fn without_formula(path: &Path) -> PathBuf {
+    match path
+        .to_string_lossy()
+        .trim_start_matches(' ')
+        .starts_with(['=', '+', '-', '@', '\t', '\r'])
+    {
+        true => Path::new("./").join(path),
+        false => path.to_owned(),
+    }
+}

@@ -1,0 +1,137 @@
+//! Pretrained weights, from Hugging Face's usual cache or else from the hub itself.
+
+use std::path::PathBuf;
+use std::{env, fs};
+
+use sha2::{Digest, Sha256};
+
+use super::{Event, Method, Weights};
+use crate::data::Output;
+use crate::{Error, Result};
+
+/// One revision of one `model.safetensors`.
+struct Published {
+    name: &'static str,
+    revision: &'static str,
+    bytes: u64,
+    sha256: &'static str,
+}
+
+const RESNET: Published = Published {
+    name: "timm/resnet18.a1_in1k",
+    revision: "491b427b45c94c7fb0e78b5474cc919aff584bbf",
+    bytes: 46_807_446,
+    sha256: "80c49dee3da4822c009c5a7fe591e9223c5a2cfcf95a4067ca4dfb5a7b89c612",
+};
+const DINO: Published = Published {
+    name: "facebook/dinov2-small",
+    revision: "ed25f3a31f01632728cabb09d1542f84ab7b0056",
+    bytes: 88_249_960,
+    sha256: "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1",
+};
+
+impl Weights {
+    /// The weights of `resnet` or `dino`. `observer` is told if they must be downloaded first.
+    ///
+    /// `HF_HOME`, `HF_HUB_CACHE`, `HF_ENDPOINT` and `HF_HUB_OFFLINE` apply, as they do in Python.
+    pub fn pretrained(method: Method, observer: impl FnOnce(Event) -> Result<()>) -> Result<Self> {
+        let published = match method {
+            Method::Resnet => RESNET,
+            Method::Dino => DINO,
+            _ => return Err(Error::invalid(format!("{method} is not pretrained"), "train it")),
+        };
+        let Published { name, revision, bytes, sha256 } = published;
+        let folder = cache().join(format!("models--{}", name.replace('/', "--")));
+        let path = folder.join("snapshots").join(revision).join("model.safetensors");
+        let mut cached =
+            [&path, &folder.join("blobs").join(sha256)].map(fs::read).into_iter().flatten();
+        if let Some(file) = cached.find(|file| published.is(file)) {
+            return Self::from_bytes(&file, &path);
+        }
+
+        let file = match variable("HF_HUB_OFFLINE").map(|it| it.to_uppercase()).as_deref() {
+            Some("1" | "ON" | "YES" | "TRUE") => Err("HF_HUB_OFFLINE is set".into()),
+            _ => observer(Event::Downloading { name, bytes }).map(|()| published.download())?,
+        };
+        let file = file.map_err(|cause| {
+            Error::invalid(
+                format!(
+                    "the weights of {name} are not in the cache, and cannot be downloaded: {cause}"
+                ),
+                format!(
+                    "fetch {} elsewhere and give it as --weights FILE,\n  \
+                     or use --method convae, classifier or ganomaly, which need no download",
+                    published.address("https://huggingface.co"),
+                ),
+            )
+        })?;
+        // A cache that cannot be written only costs another download.
+        Output::save(&path, &file).ok();
+        Self::from_bytes(&file, &path)
+    }
+}
+
+impl Published {
+    fn address(&self, hub: &str) -> String {
+        format!(
+            "{}/{}/resolve/{}/model.safetensors",
+            hub.trim_end_matches('/'),
+            self.name,
+            self.revision
+        )
+    }
+
+    fn is(&self, file: &[u8]) -> bool {
+        Sha256::digest(file).iter().map(|byte| format!("{byte:02x}")).collect::<String>()
+            == self.sha256
+    }
+
+    fn download(&self) -> Result<Vec<u8>, String> {
+        let hub = variable("HF_ENDPOINT").unwrap_or("https://huggingface.co".into());
+        let file = fetch(&self.address(&hub), self.bytes)?;
+        if self.is(&file) { Ok(file) } else { Err("what came is not that file".into()) }
+    }
+}
+
+#[cfg(feature = "download")]
+fn fetch(address: &str, bytes: u64) -> Result<Vec<u8>, String> {
+    use std::time::Duration;
+
+    use ureq::tls::{RootCerts, TlsConfig};
+
+    let tls = TlsConfig::builder().root_certs(RootCerts::PlatformVerifier);
+    // ring lacks post-quantum key exchange, which a public file with a known hash does not need.
+    #[cfg(unix)]
+    #[allow(deprecated)]
+    let tls =
+        tls.unversioned_rustls_crypto_provider(rustls::crypto::ring::default_provider().into());
+    #[cfg(windows)]
+    let tls = tls.provider(ureq::tls::TlsProvider::NativeTls);
+    let config = ureq::Agent::config_builder()
+        .tls_config(tls.build())
+        .timeout_resolve(Some(Duration::from_secs(10)))
+        .timeout_connect(Some(Duration::from_secs(10)))
+        .timeout_recv_response(Some(Duration::from_secs(300)))
+        .timeout_recv_body(Some(Duration::from_secs(3600)));
+    let response = config.build().new_agent().get(address).call();
+    let file =
+        response.and_then(|it| it.into_body().into_with_config().limit(bytes + 1).read_to_vec());
+    file.map_err(|error| error.to_string())
+}
+
+#[cfg(not(feature = "download"))]
+fn fetch(_address: &str, _bytes: u64) -> Result<Vec<u8>, String> {
+    Err("this build of oddroad lacks the `download` feature".into())
+}
+
+fn variable(name: &str) -> Option<String> {
+    env::var(name).ok().filter(|value| !value.is_empty())
+}
+
+fn cache() -> PathBuf {
+    let within = |name, inner| Some(PathBuf::from(variable(name)?).join(inner));
+    within("HF_HUB_CACHE", "")
+        .or_else(|| within("HF_HOME", "hub"))
+        .or_else(|| within("XDG_CACHE_HOME", "huggingface/hub"))
+        .unwrap_or_else(|| dirs::home_dir().unwrap_or_default().join(".cache/huggingface/hub"))
+}

@@ -1,0 +1,182 @@
+//! Keeps the frames around each alarm, as folders that `train` reads.
+
+use std::collections::VecDeque;
+use std::fs::{self, File};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::thread::{self, JoinHandle};
+
+use crossbeam_channel::{Sender, TrySendError, bounded};
+use serde::Serialize;
+use walkdir::WalkDir;
+
+use super::Line;
+use crate::data::{Output, png_bytes};
+use crate::error::within;
+use crate::{Error, Result};
+
+/// The memory for frames from before an alarm, and as much for those that wait to be written.
+const QUEUE_BYTES: usize = 512 << 20;
+/// The seconds between recorded frames in the middle of a long alarm.
+const SPARSE_STEP: f64 = 1.0;
+/// What a file is rounded up to on a disk.
+const BLOCK: u64 = 4096;
+
+/// What to record.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Recording {
+    /// It gets a folder for each alarm, numbered on from any that it has.
+    pub folder: PathBuf,
+    /// The seconds to keep on each side of an alarm's start and of its end.
+    pub margin: f64,
+    /// The most that `folder` may hold, what is there already included. Nothing is ever deleted.
+    pub budget_bytes: u64,
+}
+
+/// Records on a thread of its own.
+pub struct Recorder {
+    margin: f64,
+    /// Whether to leave out frames that the disk has no time for, rather than wait.
+    live: bool,
+    disk: Option<Disk>,
+    writer: Option<Writer>,
+    /// The lines that may yet come before an alarm or its end, each with its number.
+    recent: VecDeque<(u64, Line)>,
+    lines: u64,
+    alarm: bool,
+    alarms: u64,
+    dense_until: f64,
+    last_kept: f64,
+    skipped: u64,
+}
+
+/// Takes an alarm's number, and a line with its own.
+type Writer = (Sender<(u64, (u64, Line))>, JoinHandle<Result<()>>);
+
+impl Recorder {
+    /// Fails now if the folder cannot be written.
+    pub fn new(Recording { folder, margin, budget_bytes }: Recording, live: bool) -> Result<Self> {
+        within("the margin, in seconds,", margin, 0.0..=3600.0)?;
+        Output::create(&folder.join("alarm"))?;
+        let entries: Vec<_> = WalkDir::new(&folder).into_iter().flatten().collect();
+        let used: u64 = entries
+            .iter()
+            .flat_map(|it| it.metadata())
+            .map(|it| it.len().next_multiple_of(BLOCK))
+            .sum();
+        let numbers = entries
+            .iter()
+            .filter_map(|it| it.file_name().to_str()?.strip_prefix("alarm-")?.parse::<u32>().ok());
+        Ok(Self {
+            margin,
+            live,
+            disk: Some(Disk { folder, budget_bytes, used }),
+            writer: None,
+            recent: VecDeque::new(),
+            lines: 0,
+            alarm: false,
+            alarms: numbers.max().unwrap_or(0).into(),
+            dense_until: f64::NEG_INFINITY,
+            last_kept: f64::NEG_INFINITY,
+            skipped: 0,
+        })
+    }
+
+    /// Takes each line in turn. It fails once, when the budget or the disk is full, and then records
+    /// no more.
+    pub fn push(&mut self, line: Line) -> Result<()> {
+        let (time, bytes) = (line.time, line.picture.as_ref().map_or(0, |it| it.as_bytes().len()));
+        let room = QUEUE_BYTES / bytes.max(1 << 20) + 1;
+        if line.alarm != self.alarm {
+            self.alarms += u64::from(line.alarm && time > self.dense_until);
+            (self.alarm, self.dense_until) = (line.alarm, time + self.margin);
+        }
+        self.recent.push_back((self.lines, line));
+        self.lines += 1;
+        while self.recent.len() > room || self.recent[0].1.time < time - self.margin {
+            self.recent.pop_front();
+        }
+        let kept: Vec<_> = if time <= self.dense_until {
+            self.recent.drain(..).collect()
+        } else if self.alarm && time >= self.last_kept + SPARSE_STEP {
+            self.recent.drain(..).next_back().into_iter().collect()
+        } else {
+            return Ok(());
+        };
+        self.last_kept = time;
+        kept.into_iter().try_for_each(|line| self.send(line, room))
+    }
+
+    /// Waits for the disk. Returns how many frames were left out because it was too slow.
+    pub fn finish(mut self) -> Result<u64> {
+        self.join().map(|()| self.skipped)
+    }
+
+    fn send(&mut self, line: (u64, Line), room: usize) -> Result<()> {
+        if let Some(mut disk) = self.disk.take() {
+            let (sender, jobs) = bounded(room);
+            let work =
+                move || jobs.into_iter().try_for_each(|(alarm, line)| disk.write(alarm, line));
+            self.writer = Some((sender, thread::spawn(work)));
+        }
+        let Some((sender, _)) = &self.writer else { return Ok(()) };
+        let sent = match sender.try_send((self.alarms, line)) {
+            Err(TrySendError::Full(_)) if self.live => {
+                self.skipped += 1;
+                true
+            }
+            Err(refused) => sender.send(refused.into_inner()).is_ok(),
+            Ok(()) => true,
+        };
+        if sent { Ok(()) } else { self.join() }
+    }
+
+    fn join(&mut self) -> Result<()> {
+        let thread = self.writer.take().map(|(_, thread)| thread);
+        thread.map_or(Ok(()), |thread| thread.join().expect("the writer does not panic"))
+    }
+}
+
+impl Drop for Recorder {
+    fn drop(&mut self) {
+        self.join().ok();
+    }
+}
+
+struct Disk {
+    folder: PathBuf,
+    budget_bytes: u64,
+    used: u64,
+}
+
+#[derive(Serialize)]
+struct Entry<'a> {
+    file: Option<&'a Path>,
+    #[serde(flatten)]
+    line: &'a Line,
+}
+
+impl Disk {
+    fn write(&mut self, alarm: u64, (number, mut line): (u64, Line)) -> Result<()> {
+        let folder = self.folder.join(format!("alarm-{alarm:04}"));
+        let (name, scores) =
+            (PathBuf::from(format!("{number:08}.png")), folder.join("scores.jsonl"));
+        let picture = line.picture.take().map(|picture| png_bytes(&picture.into_rgb8()));
+        let entry = Entry { file: picture.as_ref().map(|_| &*name), line: &line };
+        let entry = serde_json::to_string(&entry).expect("a line is plain data") + "\n";
+
+        let beginning = if folder.exists() { 0 } else { 2 * BLOCK };
+        let size = picture.as_ref().map_or(0, |bytes| (bytes.len() as u64).next_multiple_of(BLOCK));
+        self.used += beginning + size + entry.len() as u64;
+        if self.used > self.budget_bytes {
+            let problem =
+                format!("{} has reached its budget, so recording stops", self.folder.display());
+            return Err(Error::invalid(problem, "move its alarms away, or raise --record-budget"));
+        }
+        fs::create_dir_all(&folder).map_err(Error::io("write", &folder))?;
+        picture.map_or(Ok(()), |bytes| Output::save(&folder.join(name), &bytes))?;
+        let file = File::options().append(true).create(true).open(&scores);
+        file.and_then(|mut file| file.write_all(entry.as_bytes()))
+            .map_err(Error::io("write", &scores))
+    }
+}
