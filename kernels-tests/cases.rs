@@ -1,7 +1,8 @@
 //! The table of cases. It drives the value tests, the gradient tests and the benchmarks.
 
 use oddroad::graph::{
-    Activation, Filter, Graph, Init, Loss, Mean, Role, Shape, Tensor, Trace, Variable, Variables,
+    Activation, Filter, Graph, Init, Loss, Mean, Role, Shape, Smallest, Tensor, Trace, Variable,
+    Variables,
 };
 use oddroad::nn::{BatchNorm, Conv, ConvSettings, ConvTranspose, Mode, cross_entropy};
 use rand::SeedableRng;
@@ -42,6 +43,7 @@ pub const SMALL: &[Case] = &[
     case("exp", [1, 2, 3, 5], Layer::Activation(Activation::Exp)),
     case("bias", [3, 4, 5, 7], Layer::Bias([1, 1, 1, 7])),
     case("bias_of_a_frame", [5, 3, 2, 3], Layer::Bias([1, 3, 2, 3])),
+    case("gains", [2, 3, 4, 7], Layer::Gains),
     case("max_pool_odd", [1, 7, 5, 3], Layer::MaxPool(Filter::square(2, 2, 0))),
     case("max_pool_overlapping", [2, 7, 8, 5], Layer::MaxPool(Filter::square(3, 2, 1))),
     case("max_unpool", [2, 3, 4, 3], Layer::MaxUnpool(Filter::square(2, 2, 0), [7, 9])),
@@ -57,6 +59,41 @@ pub const SMALL: &[Case] = &[
     case("binary_cross_entropy", [9, 1, 1, 1], Layer::Loss(Loss::Logistic, Mean::OfBatch)),
     case("cross_entropy", [6, 1, 2, 7], Layer::CrossEntropy),
 ];
+
+/// Operations that have no gradient.
+pub const FORWARD: &[Case] = &[
+    case("gelu", [2, 3, 5, 7], Layer::Forward(|[x, ..]| (3.0 * x).activate(Activation::Gelu))),
+    case("root", [2, 3, 5, 7], Layer::Forward(|[x, ..]| x.activate(Activation::Root))),
+    case("standardize", [2, 3, 5, 7], Layer::Forward(|[x, y, _]| x.standardize(0.01) + y)),
+    case("standardize_in_blocks", [2, 1, 1, 17_001], Layer::Forward(|[x, ..]| x.standardize(0.0))),
+    case("unit_length", [3, 1, 2, 130], Layer::Forward(|[x, ..]| x.unit_length())),
+    case("mean_of_pixels", [3, 51, 47, 6], Layer::Forward(|[x, ..]| x.mean_of_pixels())),
+    case("join", [2, 1, 3, 5], Layer::Forward(|[x, y, _]| x.join(y.mean_of_channels()))),
+    case("shift_in", [3, 7, 5, 6], Layer::Forward(|[x, ..]| x.shift_pixels(2, [1, 39]))),
+    case("shift_out", [3, 1, 36, 6], Layer::Forward(|[x, ..]| x.shift_pixels(-1, [7, 5]))),
+    case("attention", [3, 7, 10, 24], Layer::Forward(|[q, k, v]| q.attend(k, v, 3))),
+    case("attention_one_token", [2, 1, 1, 4], Layer::Forward(|[q, k, v]| q.attend(k, v, 1))),
+    case("attention_wide", [1, 1, 167, 128], Layer::Forward(|[q, k, v]| q.attend(k, v, 2))),
+    case("attention_sharp", [1, 3, 7, 8], Layer::Forward(|[q, k, v]| (30.0 * q).attend(k, v, 2))),
+    case(
+        "smallest_of_pixels",
+        [3, 4, 5, 23],
+        Layer::Forward(|[x, y, _]| smallest([x, y], [3, 4, 5, 6])),
+    ),
+    case(
+        "smallest_of_frames",
+        [3, 40, 31, 3],
+        Layer::Forward(|[x, y, _]| smallest([x, y], [3, 1, 1, 33])),
+    ),
+];
+
+/// The values, and after them the indices.
+fn smallest<'t>(candidates: [Tensor<'t>; 2], kept: [usize; 4]) -> Tensor<'t> {
+    let found = candidates
+        .into_iter()
+        .fold(Smallest::new(candidates[0].trace(), kept.into()), Smallest::search);
+    found.values.join(1e-3 * found.indices)
+}
 
 /// GANomaly's layers at 32x32, batch 64.
 pub const FULL_SIZE: &[Case] = &[
@@ -80,6 +117,7 @@ pub enum Layer {
     Activation(Activation),
     /// With the bias's shape.
     Bias([usize; 4]),
+    Gains,
     MaxPool(Filter),
     /// With its output's height and width.
     MaxUnpool(Filter, [usize; 2]),
@@ -89,6 +127,8 @@ pub enum Layer {
     Residual(Mode),
     Loss(Loss, Mean),
     CrossEntropy,
+    /// Of three operands with the input's shape.
+    Forward(for<'t> fn([Tensor<'t>; 3]) -> Tensor<'t>),
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -133,8 +173,11 @@ impl Case {
         let trace = Trace::new(&variables);
         let y = forward(trace.variable(x));
         let objective = y.loss(Loss::Product, trace.variable(probe), Mean::OfBatch);
-        let gradients = objective.gradients(&variables.parameters(""));
-        let outputs: Vec<_> = [y, objective].into_iter().chain(gradients).map(finish).collect();
+        let outputs = match self.layer {
+            Layer::Forward(_) => vec![y],
+            _ => [vec![y, objective], objective.gradients(&variables.parameters(""))].concat(),
+        };
+        let outputs: Vec<_> = outputs.into_iter().map(finish).collect();
         let graph = trace.finish(&outputs).expect(self.name);
         Traced { variables, graph }
     }
@@ -160,6 +203,14 @@ impl Case {
             Layer::Bias(shape) => {
                 let bias = variables.declare("other", shape, Role::Filter, UNIT);
                 Box::new(move |x| x.add_bias(x.trace().variable(bias)))
+            }
+            Layer::Gains => {
+                let gains = variables.declare("other", Shape::vector(inputs), Role::Vector, UNIT);
+                Box::new(move |x| x.multiply_channels(x.trace().variable(gains)))
+            }
+            Layer::Forward(function) => {
+                let [y, z] = [other(Role::Filter), other(Role::Filter)];
+                Box::new(move |x| function([x, x.trace().variable(y), x.trace().variable(z)]))
             }
             Layer::MaxPool(windows) => Box::new(move |x| x.max_pool(windows)),
             Layer::MaxUnpool(windows, [height, width]) => {

@@ -15,8 +15,13 @@ use crate::cases::Case;
 /// The largest error allowed in `f32`, as a share of a tensor's largest value.
 pub const TOLERANCE: f64 = 2e-5;
 
+/// `ODDROAD_TEST_PLAIN` keeps it to wgpu's default limits and no optional feature.
 static GPU: LazyLock<Device> = LazyLock::new(|| {
-    Device::gpu().expect("the kernel tests need an adapter; scripts/test installs a software one")
+    let adapters = oddroad::gpu::adapters();
+    let best =
+        adapters.first().expect("the kernel tests need an adapter; scripts/test installs one");
+    let plain = std::env::var_os("ODDROAD_TEST_PLAIN").is_some();
+    Device::Gpu(if plain { best.open_plain() } else { best.open() }.unwrap())
 });
 
 /// The best adapter, with outputs pre-filled with NaN and guarded, and its target adjusted.

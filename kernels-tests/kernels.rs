@@ -5,7 +5,7 @@ use oddroad::gpu::Tile;
 use oddroad::graph::{Activation, Feed, Filter, Loss, Mean, Trace, Variables};
 use oddroad::nn::Mode;
 
-use crate::cases::{Case, FULL_SIZE, LOPSIDED, Layer, SMALL, case};
+use crate::cases::{Case, FORWARD, FULL_SIZE, LOPSIDED, Layer, SMALL, case};
 use crate::compare::{
     assert_close, assert_graph_matches, assert_matches, gpu, gpu_with, reference,
 };
@@ -21,7 +21,7 @@ fn there_is_an_adapter() {
 
 #[test]
 fn every_case_matches_the_reference_on_the_gpu() {
-    SMALL.iter().for_each(|case| assert_matches(case, &gpu()));
+    SMALL.iter().chain(FORWARD).for_each(|case| assert_matches(case, &gpu()));
 }
 
 #[test]
@@ -38,7 +38,11 @@ fn the_benchmarks_time_all_the_work_that_is_tested() {
 
 #[test]
 fn every_case_matches_the_reference_on_the_cpu_in_f32() {
-    SMALL.iter().chain(FULL_SIZE).for_each(|case| assert_matches(case, &Device::Cpu));
+    SMALL
+        .iter()
+        .chain(FORWARD)
+        .chain(FULL_SIZE)
+        .for_each(|case| assert_matches(case, &Device::Cpu));
 }
 
 #[test]
@@ -72,7 +76,7 @@ fn kernels_match_with_default_limits_and_no_optional_feature() {
     let mut plain = oddroad::gpu::adapters()[0].open_plain().unwrap();
     plain.target.guarded = true;
     plain.cache_folder = None;
-    SMALL.iter().for_each(|case| assert_matches(case, &Device::Gpu(plain.clone())));
+    SMALL.iter().chain(FORWARD).for_each(|case| assert_matches(case, &Device::Gpu(plain.clone())));
 }
 
 #[test]

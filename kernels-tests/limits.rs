@@ -5,7 +5,7 @@ use oddroad::graph::{Activation, Feed, Filter, Init, Loss, Mean, Role, Trace, Va
 use oddroad::nn::{Conv, Mode};
 use oddroad::{Device, Error};
 
-use crate::cases::{Case, LOPSIDED, Layer, UNIT, case, randomize, unbiased};
+use crate::cases::{Case, FORWARD, LOPSIDED, Layer, UNIT, case, randomize, unbiased};
 use crate::compare::{assert_graph_matches, assert_matches, gpu, gpu_with};
 
 const DEFAULT_BINDING: u64 = 128 << 20;
@@ -90,6 +90,38 @@ fn every_kernel_can_be_split_at_unaligned_places() {
     let graph = trace.finish(&[trace.frames([5, 19, 23, 3], [0.0, 1.0])]).unwrap();
     let bytes: Vec<u8> = (0..5 * 19 * 23 * 3).map(|index| (index % 251) as u8).collect();
     assert_graph_matches("split bytes", &tight, &graph, &variables, &[Feed::Bytes(&bytes)]);
+}
+
+#[test]
+fn the_forward_kernels_can_be_split_too() {
+    for (name, bytes) in [
+        ("standardize", 600),
+        ("mean_of_pixels", 12_000),
+        ("shift_in", 2600),
+        ("shift_out", 2600),
+        ("attention", 7200),
+        ("smallest_of_pixels", 2000),
+        ("smallest_of_frames", 12_000),
+    ] {
+        let case = FORWARD.iter().find(|case| case.name == name).unwrap();
+        let tight = gpu_with(|target| target.binding_bytes = bytes);
+        assert!(
+            plan(case, &tight).dispatches().len() > plan(case, &gpu()).dispatches().len(),
+            "{name}"
+        );
+        assert_matches(case, &tight);
+    }
+    let attention = FORWARD.iter().find(|case| case.name == "attention_wide").unwrap();
+    assert_matches(attention, &gpu_with(|target| target.submission_flops = 5e6));
+}
+
+#[test]
+fn the_memory_of_attention_is_only_that_of_its_operands() {
+    let long = case("long", [1, 64, 64, 8], Layer::Forward(|[q, k, v]| q.attend(k, v, 2))).trace();
+    for device in [gpu(), Device::Cpu] {
+        let bytes = device.compile(&long.graph, &long.variables).unwrap().peak_bytes();
+        assert!(bytes < 6 * 4 * 64 * 64 * 8, "{bytes} bytes on {device}");
+    }
 }
 
 #[test]

@@ -14,6 +14,7 @@ mod mixed;
 mod neighbours;
 mod pca;
 mod plans;
+mod pretrained;
 mod properties;
 mod pytorch;
 mod svm;

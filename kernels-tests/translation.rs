@@ -6,9 +6,8 @@ use std::path::Path;
 use naga::back::{hlsl, msl, spv};
 use naga::valid::{Capabilities, ShaderStages, SubgroupOperationSet, ValidationFlags, Validator};
 use oddroad::gpu::{Class, Dispatch, Matrices, Plan, Target, Tile};
-use oddroad::graph::{Trace, Variables};
 
-use crate::cases::{FULL_SIZE, SMALL};
+use crate::cases::{FORWARD, FULL_SIZE, SMALL};
 use crate::kernels::RAGGED;
 use crate::plans::ganomaly_step;
 
@@ -23,17 +22,10 @@ fn cooperative_tiles() -> impl Iterator<Item = Tile> {
 /// The dispatches of every case, of every tile, and of a training step.
 fn variants() -> Vec<Dispatch> {
     let hardware = Target::new(Class::Hardware);
-    let variables = Variables::new();
-    let trace = Trace::new(&variables);
-    let nearest = trace.finish(&[trace.input([2, 1, 1, 90_000]).mean_of_nearest(20)]).unwrap();
     let step = ganomaly_step(16, 2).0;
-    let others = [
-        (step.clone(), hardware),
-        (step, Target { subgroups: true, ..hardware }),
-        (nearest, hardware),
-    ];
+    let others = [(step.clone(), hardware), (step, Target { subgroups: true, ..hardware })];
 
-    let cases = SMALL.iter().map(|case| (case.trace().graph, hardware));
+    let cases = SMALL.iter().chain(FORWARD).map(|case| (case.trace().graph, hardware));
     let tiles = Tile::ALL.into_iter().chain(cooperative_tiles());
     let tiles = tiles.map(|tile| (RAGGED.trace().graph, Target { tile: Some(tile), ..hardware }));
     let mut seen = HashSet::new();
@@ -47,9 +39,12 @@ fn variants() -> Vec<Dispatch> {
     variants
 }
 
+/// Also leaves the SPIR-V in `target/tmp/spirv/`, for `spirv-val`.
 #[test]
 fn every_variant_translates_to_spirv_msl_and_hlsl() {
-    for Dispatch { name, source, .. } in variants() {
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("spirv");
+    std::fs::create_dir_all(&folder).unwrap();
+    for (index, Dispatch { name, source, .. }) in variants().into_iter().enumerate() {
         let module = naga::front::wgsl::parse_str(&source)
             .unwrap_or_else(|error| panic!("{name}: {}", error.emit_to_string(&source)));
         // Only these two files need an optional feature.
@@ -64,7 +59,8 @@ fn every_variant_translates_to_spirv_msl_and_hlsl() {
             .unwrap_or_else(|error| panic!("{name}: {}", error.emit_to_string(&source)));
 
         let options = spv::Options { lang_version: (1, 3), ..Default::default() };
-        spv::write_vec(&module, &info, &options, None).expect(&name);
+        let words = spv::write_vec(&module, &info, &options, None).expect(&name);
+        std::fs::write(folder.join(format!("{index}.spv")), bytemuck::cast_slice(&words)).unwrap();
 
         if source.contains("coop_mat16x16") {
             continue; // Metal has 8x8 matrices only, and HLSL none.

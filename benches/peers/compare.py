@@ -2,7 +2,8 @@
 """Times oddroad beside each peer that is installed, in one run, and prints the ratios.
 
 With `--oddroad BINARY` it needs only this folder and Python, so it can go to another machine.
-PyTorch is used if this Python can import it, and on CUDA too where there is a GPU. Burn is used if
+PyTorch is used if this Python can import it, and on CUDA too where there is a GPU. The `pretrained`
+part and `--frames` also need timm, transformers and scikit-learn. Burn is used if
 `burn-peer` is on the PATH: `cargo install --locked --path benches/peers/burn` puts it there, in a
 quarter of an hour.
 """
@@ -29,6 +30,13 @@ WORK = {
         "convae-train --size 640x400 --batch 8",
         "ganomaly-score --size 32 --batch 64",
         "ganomaly-score --size 32 --batch 1",
+    ],
+    "pretrained": [
+        "resnet-score --size 224x126 --batch 8",
+        "resnet-score --size 224x126 --batch 1",
+        "resnet-score --size 641x359 --batch 3",
+        "dino-score --size 448x252 --batch 2",
+        "dino-score --size 896x504 --batch 1",
     ],
     "odd": [
         "ganomaly-train --size 32 --batch 1",
@@ -97,10 +105,10 @@ def against_burn(oddroad: str, burn: str, software: bool) -> Iterator[Row]:
         yield work, "--device gpu", ours, "Burn, same adapter", theirs["median_ms"]
 
 
-def whole_process(command: list[str]) -> float:
-    """The median of five runs, after one that warms the caches."""
+def whole_process(command: list[str], runs: int = 5) -> float:
+    """The median of some runs, after one that warms the caches."""
     times = []
-    for _ in range(6):
+    for _ in range(1 + runs):
         start = time.perf_counter()
         output_of(command)
         times.append(1e3 * (time.perf_counter() - start))
@@ -122,6 +130,16 @@ def first_score(oddroad: str, devices: list[str], theirs: str) -> Iterator[Row]:
             yield "process start to first score", f"--device {device}", ours, "PyTorch", peer
 
 
+def whole_command(oddroad: str, frames: str) -> Row:
+    """The default detector beside the Python recipe, both on the CPU."""
+    with tempfile.TemporaryDirectory() as name:
+        model = str(Path(name, "model"))
+        output_of([oddroad, "train", frames, "--out", model])
+        ours = whole_process([oddroad, "score", model, frames, "--device", "cpu"], 3)
+        recipe = [sys.executable, str(HERE / "quality_peer.py"), "score", f"{model}.pt", frames]
+        return "score FRAMES", "--device cpu", ours, "the Python recipe", whole_process(recipe, 3)
+
+
 def can_mix(oddroad: str) -> bool:
     try:
         our_time(oddroad, "convae-train --size 8 --batch 1", MIXED[0].ours)
@@ -131,7 +149,7 @@ def can_mix(oddroad: str) -> bool:
     return True
 
 
-def rows(oddroad: str, parts: list[str]) -> Iterator[Row]:
+def rows(oddroad: str, parts: list[str], frames: str | None) -> Iterator[Row]:
     best = output_of([oddroad, "devices"]).splitlines()[0]
     print(f"Adapter {' '.join(best.split())}", file=sys.stderr)
     has_adapter, software = best.startswith("0"), "software]" in best
@@ -146,6 +164,8 @@ def rows(oddroad: str, parts: list[str]) -> Iterator[Row]:
         if "start" in parts:
             devices = ["auto", "cpu", *(["gpu"] if software else [])]
             yield from first_score(oddroad, devices, "cuda" if cuda else "cpu")
+        if frames:
+            yield whole_command(oddroad, frames)
     if "burn" in parts:
         if (burn := shutil.which("burn-peer")) and has_adapter:
             yield from against_burn(oddroad, burn, software)
@@ -156,13 +176,14 @@ def rows(oddroad: str, parts: list[str]) -> Iterator[Row]:
 def main() -> None:
     parts = [*WORK, "start", "burn"]
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=parts, default=parts, help="parts to run")
+    parser.add_argument("--only", nargs="*", choices=parts, default=parts, help="parts to run")
     parser.add_argument("--oddroad", help="a built binary; without it, cargo builds one")
+    parser.add_argument("--frames", help="a folder of images to time the whole command on")
     args = parser.parse_args()
 
     print("| Work | oddroad | ms | Peer | ms | Peer / oddroad |\n|---|---|---|---|---|---|")
     for work, options, ours, peer, theirs in rows(
-        args.oddroad or built("bin", "oddroad"), args.only
+        args.oddroad or built("bin", "oddroad"), args.only, args.frames
     ):
         figures = f"{ours:.2f} | {peer} | {theirs:.2f} | {theirs / ours:.2f}"
         print(f"| {work} | {options} | {figures} |", flush=True)

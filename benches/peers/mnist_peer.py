@@ -55,7 +55,9 @@ def main() -> None:
                 step(known[batch].to(args.device))
         model.eval()
         with torch.no_grad():
-            scores = torch.cat([both_scores(model, it.to(args.device)) for it in tests.split(BATCH)])
+            scores = torch.cat(
+                [both_scores(model, it.to(args.device)) for it in tests.split(BATCH)]
+            )
         cells = [f"{roc_auc_score(truth == digit, column):.3f}" for column in scores.cpu().T]
         print(f"| {digit} | {' | '.join(cells)} |", flush=True)
 

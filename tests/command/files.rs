@@ -41,6 +41,61 @@ fn every_lossless_form_of_a_frame_gets_its_score() {
 }
 
 #[test]
+fn grey_and_palette_frames_get_the_score_of_their_colours() {
+    let workspace = Workspace::with_model();
+    let grey = DynamicImage::from(DynamicImage::from(scene(Condition::Clear, 0)).into_luma8());
+    let forms = [
+        grey.to_rgb8().into(),
+        grey.to_luma_alpha8().into(),
+        grey.to_luma16().into(),
+        grey.clone(),
+    ];
+    for (index, form) in forms.iter().enumerate() {
+        form.save(workspace.path(&format!("forms/{index}.png"))).unwrap();
+    }
+    grey.to_luma16().save(workspace.path("forms/deep.tiff")).unwrap();
+    let file = std::fs::File::create(workspace.path("forms/palette.png")).unwrap();
+    let mut encoder = png::Encoder::new(file, grey.width(), grey.height());
+    encoder.set_color(png::ColorType::Indexed);
+    encoder.set_palette(Vec::from_iter((0..=255).rev().flat_map(|level| [level; 3])));
+    let indices: Vec<_> = grey.as_bytes().iter().map(|level| 255 - level).collect();
+    encoder.write_header().unwrap().write_image_data(&indices).unwrap();
+
+    let scores = scores(&workspace, "forms");
+    assert_eq!(scores.len(), 6);
+    scores.iter().for_each(|&score| assert_relative_eq!(score, scores[0], max_relative = 1e-5));
+}
+
+#[test]
+fn mixed_sizes_and_portrait_frames_reach_train_score_and_monitor_alike() {
+    let workspace = Workspace::new();
+    for seed in 0..40 {
+        let [width, height] = [[48, 32], [96, 54], [27, 48], [1, 1]][seed % 4];
+        let frame = imageops::resize(
+            &scene(Condition::Clear, seed as u64),
+            width,
+            height,
+            imageops::Triangle,
+        );
+        frame.save(workspace.path(&format!("known/{seed}.png"))).unwrap();
+    }
+    let options = "--method convae --size 16x8 --epochs 1 --scorer knn --neighbours 1 --device cpu";
+    let listed = workspace.run(&format!("train known --out model {options}")).code(0).stdout;
+    let rows = workspace.run("score model known --device cpu").code(0).rows();
+    let lines = workspace.run("monitor model known --device cpu").code(0).lines();
+    // A fitted frame is its own nearest neighbour only if both commands prepare it alike.
+    let highest = rows.iter().map(|row| row.score).fold(0.0, f32::max);
+    assert_eq!(rows.iter().filter(|row| row.score < 2e-3 * highest).count(), 20, "{listed}");
+    for (row, line) in rows.iter().zip(lines) {
+        assert_relative_eq!(
+            row.score,
+            line["score"].as_f64().unwrap() as f32,
+            epsilon = 2e-3 * highest
+        );
+    }
+}
+
+#[test]
 fn a_jpeg_is_turned_upright() {
     let workspace = Workspace::with_model();
     let frame = scene(Condition::Clear, 0);
@@ -107,7 +162,8 @@ fn lists_work_as_windows_saves_them() {
     workspace
         .write("utf-16.TXT", text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>());
     workspace.write("set/beside.txt", "new/1.png\nnew/0.png");
-    for list in ["utf-8.txt", "utf-16.TXT", "set/beside.txt"] {
+    workspace.write("dir.txt", "set\\new\\1.png\r\nset\\new\\0.png\r\n");
+    for list in ["utf-8.txt", "utf-16.TXT", "set/beside.txt", "dir.txt"] {
         let run = workspace.run(&format!("score model {list} --device cpu")).code(0);
         assert_eq!(run.paths(), ["set/new/1.png", "set/new/0.png"]);
     }
@@ -124,7 +180,9 @@ fn a_source_without_frames_says_what_it_holds() {
     workspace
         .run("score model arrays")
         .code(1)
-        .says("no frames in arrays, only files such as .npy");
+        .says("the files in arrays are in a format that cannot be read: .npy");
+    workspace.write("phone/0.HEIC", "");
+    workspace.run("train phone --out other").code(1).says("cannot be read: .heic");
     workspace.run("score model missing").code(1).says("cannot read missing");
 }
 
@@ -148,4 +206,12 @@ fn links_loops_and_names_that_are_not_utf8_work() {
     let lines = scores.split(|&byte| byte == b'\n');
     let paths: Vec<_> = lines.filter_map(|line| line.split(|&byte| byte == b',').next()).collect();
     assert_eq!(paths, [&b"path"[..], b"new/linked/0.png", b"new/stra\xdfe.png", b""]);
+
+    workspace.write("list.txt", b"new/stra\xdfe.png\n");
+    assert_eq!(workspace.run("monitor model list.txt --device cpu").code(0).lines().len(), 1);
+    let row = workspace
+        .run("score model list.txt --format jsonl --maps maps --device cpu")
+        .code(0)
+        .json();
+    assert_eq!(row["path"], "new/stra\u{fffd}e.png");
 }

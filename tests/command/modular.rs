@@ -5,7 +5,7 @@ use oddroad::demo::Condition;
 
 use crate::workspace::{TINY, Workspace};
 
-const SMALL: &str = "--size 24x16 --batch 8 --epochs 2";
+const SMALL: &str = "--method convae --size 24x16 --batch 8 --epochs 2";
 
 fn with_scenes() -> Workspace {
     let workspace = Workspace::new();
@@ -23,7 +23,7 @@ fn auroc(workspace: &Workspace, arguments: &str) -> f64 {
 #[test]
 fn a_convae_trained_on_the_gpu_finds_night_with_each_scorer_on_each_executor() {
     let workspace = with_scenes();
-    let train = format!("train known --method convae --out model {SMALL} --device gpu");
+    let train = format!("train known --out model {SMALL} --device gpu");
     workspace.run(&train).code(0).says("7 components explain");
     for scorer in ["svm", "knn", "hotelling", "residual", "reconstruction"] {
         assert!(
@@ -72,7 +72,7 @@ fn refitting_keeps_the_network_and_equals_training_with_those_options() {
         .code(1)
         .says("24x16 colour, not");
     workspace.run("train known --out first --weights first").code(1).says("one of the inputs");
-    workspace.run("train known --out x --epochs 0").code(2).says("--weights");
+    workspace.run("train known --method convae --out x --epochs 0").code(2).says("--weights");
 }
 
 #[test]
@@ -102,7 +102,7 @@ fn any_network_goes_with_any_scorer_on_features() {
     for options in [
         format!("{TINY} --epochs 2 --scorer knn --components 4"),
         format!("{SMALL} --components 0"),
-        "--network hasan --size 21x13 --epochs 1 --grey --scorer hotelling".into(),
+        "--method convae --network hasan --size 21x13 --epochs 1 --grey --scorer hotelling".into(),
     ] {
         workspace.run(&format!("train known --out model {options} --device cpu")).code(0);
         assert!(auroc(&workspace, "model --device cpu") > 0.9, "{options}");
@@ -116,7 +116,8 @@ fn any_network_goes_with_any_scorer_on_features() {
 fn a_classifier_learns_the_subfolders() {
     let workspace = with_scenes();
     let train = |data| {
-        workspace.run(&format!("train {data} --method classifier --out model {SMALL} --device cpu"))
+        let options = SMALL.replace("convae", "classifier");
+        workspace.run(&format!("train {data} --out model {options} --device cpu"))
     };
     train("known").code(1).says("frames outside any class");
     workspace.scenes("classes/clear", Condition::Clear, 0..50);
@@ -140,7 +141,7 @@ fn awkward_frames_work_or_say_why_not() {
     workspace.scenes("three", Condition::Clear, 0..3);
     let train = |data: &str| {
         workspace
-            .run(&format!("train {data} --calibrate normal --out model --epochs 1 --device cpu"))
+            .run(&format!("train {data} --calibrate normal --out model --method convae --epochs 1"))
     };
     train("three --size 24x16 --nu 0.02").code(0).says("2 components (the frames do not span 7)");
     train("known --size 24x16 --gamma 1e9").code(0).says("can flag no frame");

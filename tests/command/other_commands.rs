@@ -1,4 +1,4 @@
-//! `devices`, `check`, `bench` and `demo`
+//! `devices`, `check`, `bench`, `demo` and `completions`
 
 use crate::workspace::Workspace;
 
@@ -34,7 +34,7 @@ fn without_an_adapter_auto_takes_the_cpu_and_gpu_fails() {
 #[test]
 fn check_passes_on_the_gpu() {
     let report = Workspace::new().run("check --device gpu").code(0).stdout;
-    assert_eq!(report.lines().filter(|line| line.ends_with(" ok")).count(), 39, "{report}");
+    assert_eq!(report.lines().filter(|line| line.ends_with(" ok")).count(), 49, "{report}");
 }
 
 #[test]
@@ -43,7 +43,10 @@ fn bench_prints_a_line_for_each_workload() {
     let lines: Vec<serde_json::Value> =
         run.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
     let workloads: Vec<_> = lines.iter().map(|line| &line["workload"]).collect();
-    assert_eq!(workloads, ["ganomaly-train", "ganomaly-score", "convae-train"]);
+    assert_eq!(
+        workloads,
+        ["ganomaly-train", "ganomaly-score", "convae-train", "resnet-score", "dino-score"]
+    );
     for line in lines {
         assert_eq!(line["device"], "CPU executor");
         assert!(
@@ -79,7 +82,8 @@ fn bench_times_an_epoch_from_files() {
 fn mixed_precision_is_refused_before_any_frame_is_read_where_it_cannot_run() {
     let workspace = Workspace::new();
     workspace.write("known/damaged.png", "");
-    let run = workspace.run("train known --out model --precision mixed --device cpu");
+    let run =
+        workspace.run("train known --method convae --out model --precision mixed --device cpu");
     assert!(!run.code(1).says("cannot use mixed precision").stderr.contains("damaged"));
 }
 
@@ -88,8 +92,7 @@ fn mixed_precision_is_refused_before_any_frame_is_read_where_it_cannot_run() {
 fn a_model_trained_in_mixed_precision_scores_anywhere() {
     let workspace = Workspace::new();
     workspace.scenes("known", oddroad::demo::Condition::Clear, 0..60);
-    let train =
-        "train known --size 32x16 --epochs 2 --batch 8 --scorer reconstruction --device gpu";
+    let train = "train known --method convae --size 32x16 --epochs 2 --batch 8 --scorer reconstruction --device gpu";
     let scores = ["f32", "mixed"].map(|precision| {
         workspace.run(&format!("{train} --out {precision} --precision {precision}")).code(0);
         assert_eq!(
@@ -113,6 +116,15 @@ fn the_demo_finds_its_novel_scenes_and_suggests_a_command_that_works() {
     assert!(
         image::open(workspace.path("here/synthetic-reconstructions.png")).unwrap().width() > 1000
     );
+    assert!(workspace.text("here/synthetic-report.html").contains("from normal ones well"));
     let suggestion = report.lines().find_map(|line| line.strip_prefix("Try: oddroad ")).unwrap();
     assert_eq!(workspace.run(suggestion).code(0).rows().len(), 90);
+}
+
+#[test]
+fn completions_know_the_commands_and_their_options() {
+    for shell in ["bash", "zsh", "fish", "powershell"] {
+        let script = Workspace::new().run(&format!("completions {shell}")).code(0).stdout;
+        assert!(script.contains("monitor") && script.contains("record-budget"), "{shell}");
+    }
 }

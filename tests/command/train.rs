@@ -38,6 +38,33 @@ fn options_reach_the_model() {
 }
 
 #[test]
+fn the_frames_least_like_the_rest_are_listed_whether_fitted_or_held_out() {
+    let workspace = with_known(100);
+    workspace.scenes("known", Condition::Night, 4..5);
+    workspace.scenes("known", Condition::Night, 50..51);
+    for options in [
+        "--method convae --size 24x16 --batch 8",
+        &format!("{TINY} --scorer reconstruction --learning-rate 0.01"),
+    ] {
+        let listing =
+            workspace.run(&format!("train known --out model {options} --epochs 4 --device cpu"));
+        let listing = listing.code(0).stdout.replace('\\', "/");
+        let mut names: Vec<_> =
+            listing.lines().skip(1).filter_map(|it| it.split_whitespace().nth(1)).collect();
+        names[..2].sort_unstable();
+        assert_eq!((&names[..2], names.len()), (&["known/4.png", "known/50.png"][..], 20));
+    }
+}
+
+#[test]
+fn a_last_batch_of_one_is_trained_on() {
+    let workspace = with_known(17);
+    workspace.scenes("spare", Condition::Clear, 100..119);
+    train(&workspace, "known --calibrate spare --out model").code(0).says("step 6/6");
+    assert_eq!(fitted_and_held_out(&workspace), [17, 19]);
+}
+
+#[test]
 fn too_few_frames_are_refused_with_the_number_needed() {
     let workspace = with_known(12);
     train(&workspace, "known --out model")
@@ -134,9 +161,11 @@ fn wrong_usage_exits_with_2() {
     for (option, cause) in [
         ("--size 0x5", "from 1 to 4096"),
         ("--size big", "is not a size"),
+        ("--method dino --size 4000", "under 16384 patches"),
+        ("--every 0", "zero"),
         ("--nu 0", "nu cannot be 0"),
-        ("--scorer latent", "cannot be latent with convae"),
-        ("--scorer hotelling --components 0", "one of svm, knn, reconstruction"),
+        ("--scorer latent", "cannot be latent with resnet"),
+        ("--scorer hotelling --components 0", "one of svm, knn, patches"),
         ("--batch 0", "batch cannot be 0"),
         ("--false-alarm-rate 5", "rate cannot be 5"),
         ("--learning-rate NaN", "cannot be NaN"),

@@ -4,13 +4,13 @@ use std::io::Write;
 
 use oddroad::data::{Output, read_idx_images, read_idx_labels};
 use oddroad::demo::Condition;
-use oddroad::{Detector, ScorerName, Settings};
+use oddroad::{Detector, Method, ScorerName, Settings};
 
 use crate::{TINY, scenes, scores, trained};
 
 #[test]
 fn a_saved_detector_scores_as_it_did() {
-    let convae = Settings { format: TINY.format, epochs: 1, ..Settings::default() };
+    let convae = Settings { format: TINY.format, epochs: 1, ..Settings::new(Method::Convae) };
     let without_pca = Settings { components: 0, scorer: ScorerName::Knn, ..convae };
     let (folder, frames) = (tempfile::tempdir().unwrap(), scenes(Condition::Snow, 1, 4));
     for (settings, scorers) in [(TINY, 4), (convae, 5), (without_pca, 2)] {

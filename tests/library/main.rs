@@ -1,7 +1,11 @@
 //! The library, as users call it.
 
+mod faults;
 mod files;
+mod monitor;
+mod mutations;
 mod scoring;
+mod selection;
 mod stages;
 mod training;
 
@@ -32,4 +36,11 @@ fn trained(settings: &Settings) -> Detector {
 
 fn scores(detector: &Detector, frames: &[DynamicImage]) -> Vec<f32> {
     detector.score(&Device::Cpu, &frames).unwrap().iter().map(|score| score.score).collect()
+}
+
+/// A detector that tells night from day.
+fn convae() -> Detector {
+    let settings =
+        Settings { format: TINY.format, epochs: 2, batch: 8, ..Settings::new(Method::Convae) };
+    Detector::train(&Device::Cpu, &scenes(Condition::Clear, 0, 300), &settings).unwrap()
 }

@@ -1,6 +1,7 @@
 //! The stages after the network, built in and brought along.
 
 use ndarray::Axis;
+use oddroad::Method;
 use oddroad::data::{Format, Size};
 use oddroad::demo::Condition;
 use oddroad::graph::{Loss, Mean, Tensor};
@@ -18,7 +19,7 @@ fn each_scorer_follows_its_formula() {
         epochs: 2,
         components: 4,
         neighbours: 3,
-        ..Settings::default()
+        ..Settings::new(Method::Convae)
     };
     let (known, held_out) = (scenes(Condition::Clear, 0, 40), scenes(Condition::Clear, 1, 19));
     let mut detector =
@@ -75,7 +76,8 @@ impl Scorer for NotOneEach {
 
 #[test]
 fn a_scorer_of_ones_own_is_calibrated_like_any_other() {
-    let detector = trained(&Settings { format: TINY.format, epochs: 1, ..Settings::default() });
+    let detector =
+        trained(&Settings { format: TINY.format, epochs: 1, ..Settings::new(Method::Convae) });
     let (cpu, pipeline, held_out) =
         (&Device::Cpu, detector.pipeline(), scenes(Condition::Clear, 1, 19));
     let calibration = pipeline.calibrate(cpu, &Brightness, &held_out).unwrap();
@@ -99,7 +101,7 @@ fn past_the_memory_budget_the_stages_take_a_sample_and_say_so() {
         components: 0,
         scorer: ScorerName::Knn,
         false_alarm_rate: 0.5,
-        ..Settings::default()
+        ..Settings::new(Method::Convae)
     };
     let (known, held_out) = (scenes(Condition::Clear, 0, 70), scenes(Condition::Clear, 1, 1));
     let training = |settings| Training::new(&Device::Cpu, &settings).calibrate_on(&held_out);

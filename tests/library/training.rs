@@ -41,7 +41,7 @@ fn frames_of_any_size_train_and_come_back_at_that_size() {
 #[test]
 fn calibration_holds_the_scores_of_frames_that_were_not_fitted_on() {
     let frames = scenes(Condition::Clear, 0, 100);
-    let runs = oddroad::stats::hold_out(100, 19).unwrap();
+    let runs = oddroad::stats::hold_out(100, 19, 0).unwrap();
     let held_out: Vec<_> = runs.iter().flat_map(|run| frames[run.clone()].to_vec()).collect();
     let detector = Detector::train(&Device::Cpu, &frames, &TINY).unwrap();
     let mut expected = scores(&detector, &held_out);

@@ -1,0 +1,74 @@
+//! ResNet-18 against timm, and DINOv2 against transformers.
+
+use oddroad::graph::{Feed, Graph, Tensor, Trace, Variables};
+use oddroad::models::dino::{Architecture, Dino};
+use oddroad::models::resnet::ResNet;
+use oddroad::{Device, Method, Weights};
+
+use crate::compare::{assert_close, gpu, reference};
+use crate::fixture::Fixture;
+
+/// Traces a network on the fixture's frames, and returns the graph with their bytes.
+fn on_frames(
+    [height, width]: [usize; 2],
+    variables: &Variables,
+    network: impl for<'t> Fn(Tensor<'t>) -> Vec<Tensor<'t>>,
+) -> (Graph, Vec<u8>) {
+    let trace = Trace::new(variables);
+    let graph = trace.finish(&network(trace.frames([1, height, width, 3], [0.0, 1.0]))).unwrap();
+    let byte = |index: usize| {
+        let (y, x, channel) = (index / 3 / width, index / 3 % width, index % 3);
+        (x * x / 9 + y * (5 + channel) + x * y / 7 + 60 * channel) as u8
+    };
+    (graph, (0..3 * height * width).map(byte).collect())
+}
+
+fn assert_outputs(names: &[&str], variables: &Variables, (graph, frames): (Graph, Vec<u8>)) {
+    let fixture = Fixture::open("pretrained");
+    for device in [gpu(), Device::Cpu] {
+        let outputs =
+            device.compile(&graph, variables).unwrap().run(&[Feed::Bytes(&frames)]).unwrap();
+        for (name, output) in names.iter().zip(outputs) {
+            assert_close(&format!("{name} on {device}"), &output, &fixture.get(name), 1e-4);
+        }
+    }
+}
+
+fn published(method: Method) -> Weights {
+    Weights::pretrained(method, |_| Ok(())).unwrap()
+}
+
+/// Its positions are learned on a grid of 4x4, so one axis grows and the other shrinks.
+#[test]
+fn a_small_transformer_matches_transformers() {
+    let (fixture, mut variables) = (Fixture::open("pretrained"), Variables::new());
+    let dino = Dino::new(&mut variables, Architecture { width: 8, depth: 2, heads: 2, grid: 4 });
+    fixture.load("small", &mut variables);
+    let (graph, frames) =
+        on_frames([42, 98], &variables, |frames| vec![dino.forward(&variables, frames)]);
+    let exact = reference(&graph, &variables).run(&[Feed::Bytes(&frames)]).unwrap();
+    // The positions are resized in `f32` on both sides.
+    assert_close("the tokens", &exact[0], &fixture.get("small_tokens"), 2e-6);
+    assert_outputs(&["small_tokens"], &variables, (graph, frames));
+}
+
+#[test]
+#[ignore = "needs a download"]
+fn downloaded_resnet_matches_timm() {
+    let (resnet, weights) = (ResNet::new(&mut Variables::new()), published(Method::Resnet));
+    let traced = on_frames([45, 70], weights.variables(), |frames| {
+        let maps = resnet.forward(frames);
+        vec![maps.stem.mean_of_pixels(), maps.third]
+    });
+    assert_outputs(&["resnet_stem", "resnet_third"], weights.variables(), traced);
+}
+
+#[test]
+#[ignore = "needs a download"]
+fn downloaded_dino_matches_transformers() {
+    let (dino, weights) =
+        (Dino::new(&mut Variables::new(), Architecture::SMALL), published(Method::Dino));
+    let traced =
+        on_frames([42, 98], weights.variables(), |it| vec![dino.forward(weights.variables(), it)]);
+    assert_outputs(&["dino_tokens"], weights.variables(), traced);
+}
