@@ -11,6 +11,9 @@ use crate::data::{Format, Frames, Place, Prepared, Subset, fingerprint};
 use crate::stats::{Calibration, hold_out};
 use crate::{Error, Result};
 
+/// The memory for the held-out frames that are looked over at once.
+const READ_BYTES: usize = 16 << 20;
+
 /// The frames to fit on, and those to hold out.
 pub(super) fn split<'a>(frames: &'a dyn Frames, settings: &Settings) -> Result<[Subset<'a>; 2]> {
     let needed = Calibration::frames_needed(settings.false_alarm_rate);
@@ -43,7 +46,7 @@ pub(super) fn usable<'a>(
     let prepared = Prepared::new(held_out, settings.format, 0);
     let (mut unread, mut usable, mut fitted) = (0..held_out.count(), Vec::new(), 0);
     while !unread.is_empty() {
-        let mut batch = prepared.batch(&mut unread, 32);
+        let mut batch = prepared.batch(&mut unread, (READ_BYTES / settings.format.shape(1).size()).clamp(1, 64));
         let indices = batch.readable(|error| reporter.left_out(error))?;
         let frames = indices.into_iter().zip(fingerprints(&batch.bytes, settings.format));
         let (seen, unseen): (Vec<_>, Vec<_>) =

@@ -42,9 +42,9 @@ fn maps_share_one_scale_and_are_hottest_on_the_object() {
     let pairs =
         open("alone/7.map.png").into_raw().into_iter().zip(open("maps/7.map.png").into_raw());
     assert!(pairs.into_iter().all(|(alone, among)| alone.abs_diff(among) <= 2));
-    let yellow = |pixel: Rgb<u8>| pixel[0] > 190 && pixel[1] > 190;
+    // Neither the road nor the square's green has much red of its own.
     let map = open("maps/0.map.png");
-    assert!(yellow(map[(8, 22)]) && !yellow(map[(40, 22)]));
+    assert!(map[(9, 19)][0] > 130 && map[(24, 28)][0] < 100, "{:?}", [map[(9, 19)], map[(24, 28)]]);
 }
 
 #[test]

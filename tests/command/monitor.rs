@@ -41,7 +41,8 @@ fn night_raises_an_alarm_after_the_patience_and_one_odd_frame_does_not() {
         (&28.into(), &2.9.into(), &0.into())
     );
     assert!(["score", "p_value", "latency_ms"].iter().all(|&key| last[key].is_f64()));
-    assert!(reasons(&lines).starts_with("..............nnnnn."), "{}", reasons(&lines));
+    let reasons = reasons(&lines);
+    assert!(reasons.starts_with("..............nnnnn") && reasons.ends_with("...n"), "{reasons}");
 }
 
 #[test]

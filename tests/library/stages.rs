@@ -92,14 +92,13 @@ fn a_scorer_of_ones_own_is_calibrated_like_any_other() {
 
 #[test]
 fn past_the_memory_budget_the_stages_take_a_sample_and_say_so() {
-    // A frame has 460,800 features, so the budget without PCA holds 68.
+    // A frame has 460,800 features, so the SVM's budget without PCA holds 68.
     let format = Format { size: Size::new(1280, 720), grey: true };
     let settings = Settings {
         format,
         epochs: 1,
         batch: 1,
         components: 0,
-        scorer: ScorerName::Knn,
         false_alarm_rate: 0.5,
         ..Settings::new(Method::Convae)
     };
