@@ -99,6 +99,11 @@ impl Error {
         Self::Invalid { problem: problem.into(), remedy: remedy.into() }
     }
 
+    /// The message without its remedy.
+    pub(crate) fn first_line(&self) -> String {
+        self.to_string().lines().next().unwrap_or_default().into()
+    }
+
     /// Names the file in an I/O error: `fs::read(path).map_err(Error::io("read", path))`.
     pub fn io<'a>(action: &'static str, path: &'a Path) -> impl Fn(io::Error) -> Self + 'a {
         move |source| Self::Io { action, path: path.to_owned(), source }

@@ -5,7 +5,7 @@ use sysinfo::{MemoryRefreshKind, ProcessRefreshKind, ProcessesToUpdate, RefreshK
 use crate::{Error, Result};
 
 /// Less than this is not worth asking the system about.
-const SMALL: u64 = 64 << 20;
+const SMALL: u64 = 128 << 20;
 
 /// Fails if `what` needs more bytes than there are.
 pub(crate) fn require(bytes: u64, what: &str) -> Result<()> {

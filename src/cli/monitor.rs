@@ -2,6 +2,8 @@
 
 use std::ffi::OsString;
 use std::path::PathBuf;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::SeqCst;
 
 use bytesize::ByteSize;
 use clap::Args;
@@ -13,6 +15,8 @@ use super::options::{DeviceOption, ModelOptions, VideoOption};
 
 const ALARMS: &str = "Alarms";
 const RECORDING: &str = "Recording";
+
+static INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
 /// Watch a camera, a stream or files, and raise an alarm when they leave known ground
 #[derive(Args)]
@@ -74,7 +78,8 @@ impl Monitor {
         let mut recorder = recording.map(|it| Recorder::new(it, source.is_live())).transpose()?;
 
         let (mut scored, mut alarms, mut dropped, mut alarm, mut failure) = (0, 0, 0, false, None);
-        for line in Watch::start(monitor, source) {
+        source.stopper().into_iter().for_each(stop_on_signals);
+        for line in Watch::start(monitor, source).take_while(|_| !INTERRUPTED.load(SeqCst)) {
             console.print_json(&line)?;
             scored += usize::from(line.score.is_some());
             alarms += usize::from(line.alarm && !alarm);
@@ -105,6 +110,16 @@ impl Monitor {
         };
         failure.or((scored == 0).then(nothing)).map_or(Ok(()), Err)
     }
+}
+
+/// Ctrl-C or `kill` ends ffmpeg, which would keep its camera or port, and lets the recording
+/// finish. A second one does not wait.
+fn stop_on_signals(stop: impl Fn() + Send + 'static) {
+    let handler = move || match INTERRUPTED.swap(true, SeqCst) {
+        false => stop(),
+        true => std::process::exit(1),
+    };
+    ctrlc::set_handler(handler).expect("this is the one handler");
 }
 
 /// Warns that recording has stopped. Reaching the budget is not a failure.

@@ -55,6 +55,8 @@ pub struct Rows<'a> {
     options: &'a RowOptions,
     file: Option<Output>,
     pub count: usize,
+    /// Whether to go on when the reader closes the pipe, for the sake of other outputs.
+    outlast_reader: bool,
 }
 
 impl RowOptions {
@@ -71,9 +73,13 @@ impl RowOptions {
         self.file().is_none() && io::stdout().is_terminal()
     }
 
-    pub fn start(&self) -> Result<Rows<'_>> {
-        let mut rows =
-            Rows { options: self, file: self.file().map(Output::create).transpose()?, count: 0 };
+    pub fn start(&self, outlast_reader: bool) -> Result<Rows<'_>> {
+        let mut rows = Rows {
+            options: self,
+            file: self.file().map(Output::create).transpose()?,
+            count: 0,
+            outlast_reader,
+        };
         rows.write(if self.are_json() { b"" } else { b"path,frame,score,p_value,novel\n" })?;
         Ok(rows)
     }
@@ -108,6 +114,11 @@ impl Rows<'_> {
             Some(file) => file.write_all(bytes),
             None => io::stdout().write_all(bytes),
         };
+        if self.outlast_reader
+            && written.as_ref().is_err_and(|it| it.kind() == io::ErrorKind::BrokenPipe)
+        {
+            return Ok(());
+        }
         written
             .map_err(Error::io("write", self.options.file().unwrap_or(Path::new(STANDARD_OUTPUT))))
     }

@@ -58,7 +58,8 @@ impl Score {
 
         let mut features = self.features.as_deref().map(NpyRows::create).transpose()?;
         let mut report = self.report.as_ref().map(|_| Report::new(&detector));
-        let (mut rows, mut novel) = (self.rows.start()?, 0);
+        let others = features.is_some() || report.is_some() || maps.is_some();
+        let (mut rows, mut novel) = (self.rows.start(others)?, 0);
         // Rows on a terminal show the progress themselves.
         let bar = if self.rows.show_on_a_terminal() {
             ProgressBar::hidden()

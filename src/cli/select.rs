@@ -52,7 +52,7 @@ impl Select {
             ));
             Ok(())
         })?;
-        let (chosen, mut rows) = (pool.choose(self.budget.get()), self.rows.start()?);
+        let (chosen, mut rows) = (pool.choose(self.budget.get()), self.rows.start(false)?);
         chosen.iter().try_for_each(|&index| rows.push(&candidates[index].0))?;
         rows.commit()?;
         let novel = chosen.iter().filter(|&&index| candidates[index].1).count();

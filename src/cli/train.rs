@@ -81,7 +81,7 @@ impl Train {
             training = training.start_from(start);
         }
         // A pipe has no place beside it, and may be standard output.
-        let is_file = !self.out.exists() || self.out.is_file();
+        let is_file = !Output::is_stream(&self.out);
         let path = OsString::from_iter([self.out.as_os_str(), ".checkpoint".as_ref()]).into();
         let checkpoint =
             (is_file && settings.trains()).then_some(Checkpoint { path, resume: self.resume });

@@ -15,6 +15,9 @@ use crate::{Error, Result};
 /// The most pixels in an image file. A larger one is refused from its header.
 pub const MAX_PIXELS: u64 = 120_000_000;
 
+/// The most bytes in one, which is above that of such an image in any format.
+const MAX_BYTES: u64 = 2 << 30;
+
 pub(super) type Cause = Box<dyn std::error::Error>;
 
 /// Decodes an image by its content, whatever its extension, and turns it upright.
@@ -30,8 +33,10 @@ pub(super) fn unreadable(path: &Path) -> impl Fn(Cause) -> Error {
 }
 
 pub(super) fn require_few_pixels(width: u32, height: u32) -> Result<(), Cause> {
-    if u64::from(width) * u64::from(height) <= MAX_PIXELS {
-        return Ok(());
+    let pixels = u64::from(width) * u64::from(height);
+    if pixels <= MAX_PIXELS {
+        // A decoder's own planes and a copy in another colour type come on top of the picture.
+        return crate::memory::require(8 * pixels, "it").map_err(|error| error.first_line().into());
     }
     let limit = MAX_PIXELS / 1_000_000;
     Err(format!("at {width}x{height} it is over the limit of {limit} megapixels").into())
@@ -39,6 +44,9 @@ pub(super) fn require_few_pixels(width: u32, height: u32) -> Result<(), Cause> {
 
 fn decode(path: &Path) -> Result<DynamicImage, Cause> {
     let mut file = BufReader::new(File::open(path)?);
+    if file.get_ref().metadata()?.len() > MAX_BYTES {
+        return Err(format!("it is over the limit of {} GiB", MAX_BYTES >> 30).into());
+    }
     let reader = ImageReader::new(&mut file).with_guessed_format()?;
     let Some(format) = reader.format().filter(ImageFormat::reading_enabled) else {
         return Err(match file.get_ref().metadata()?.len() {

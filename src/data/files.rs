@@ -14,9 +14,10 @@ use crate::{Error, Result};
 
 const READABLE: [&str; 12] =
     ["jpg", "jpeg", "jfif", "png", "bmp", "ppm", "pgm", "pbm", "pnm", "tif", "tiff", "webp"];
-const VIDEOS: [&str; 25] = [
+const VIDEOS: [&str; 30] = [
     "mp4", "m4v", "mov", "mkv", "avi", "webm", "ts", "mts", "m2ts", "mpg", "mpeg", "wmv", "flv",
     "3gp", "ogv", "mxf", "nut", "y4m", "ivf", "h264", "264", "h265", "265", "hevc", "mjpeg",
+    "mjpg", "vob", "lrv", "asf", "dv",
 ];
 /// Pictures that cannot be read. They are listed all the same, so that each is named as unreadable
 /// rather than left out in silence.

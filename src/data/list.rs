@@ -12,15 +12,25 @@ use crate::{Error, Result};
 /// What stands for standard input.
 pub(crate) const STANDARD_INPUT: &str = "-";
 
+const LONGEST_LINE: usize = 1 << 20;
+
 /// The paths in a list, as its lines arrive.
 pub(super) fn entries(list: &Path) -> Result<impl Iterator<Item = Result<PathBuf>> + Send + use<>> {
     let bytes: Box<dyn Read + Send> = match list == Path::new(STANDARD_INPUT) {
         true => Box::new(io::stdin()),
         false => Box::new(File::open(list).map_err(Error::io("read", list))?),
     };
-    let text = DecodeReaderBytesBuilder::new().strip_bom(true).build(bytes);
+    let mut text = BufReader::new(DecodeReaderBytesBuilder::new().strip_bom(true).build(bytes));
+    let lines = std::iter::from_fn(move || {
+        let mut line = Vec::new();
+        match text.by_ref().take(LONGEST_LINE as u64).read_until(b'\n', &mut line) {
+            Ok(0) => None,
+            Ok(LONGEST_LINE) => Some(Err(io::Error::other("it has a line of over 1 MiB"))),
+            read => Some(read.map(|_| line)),
+        }
+    });
     let list = list.to_owned();
-    Ok(BufReader::new(text).split(b'\n').flat_map(move |lines| match lines {
+    Ok(lines.flat_map(move |lines| match lines {
         Ok(lines) => {
             let lines = lines.split_str("\r").map(<[u8]>::trim_ascii).filter(|it| !it.is_empty());
             lines.map(|line| resolve(&list, line)).collect()

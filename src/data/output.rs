@@ -8,6 +8,7 @@ use atomic_write_file::AtomicWriteFile;
 use image::codecs::png::{CompressionType, FilterType, PngEncoder};
 use image::{ImageFormat, RgbImage};
 
+use super::files::is_video;
 use crate::{Error, Result};
 
 /// A file being written. Until [`commit`](Self::commit), whatever is at its path stays as it was.
@@ -32,7 +33,8 @@ impl Output {
         Ok(Self { path: path.to_owned(), sink })
     }
 
-    /// Fails now, before any long work, if `path` cannot be written or is one of `inputs` or a picture.
+    /// Fails now, before any long work, if `path` cannot be written or is one of `inputs`, a
+    /// picture or a video.
     pub fn check(path: &Path, inputs: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<()> {
         if let Ok(existing) = path.canonicalize() {
             if inputs
@@ -42,17 +44,25 @@ impl Output {
                 let problem = format!("{} is one of the inputs", path.display());
                 return Err(Error::invalid(problem, "write the output somewhere else"));
             }
-            if ImageFormat::from_path(path).is_ok() {
-                let problem =
-                    format!("{} is a picture, which the output would replace", path.display());
+            if ImageFormat::from_path(path).is_ok() || is_video(path) {
+                let problem = format!(
+                    "{} is a picture or a video, which the output would replace",
+                    path.display()
+                );
                 return Err(Error::invalid(problem, "give --out a name of its own"));
             }
-            if !existing.is_file() && !existing.is_dir() {
+            if Self::is_stream(path) && !existing.is_dir() {
                 // Opening and closing a pipe would end it for its reader.
                 return Ok(());
             }
         }
         Self::create(path).map(drop)
+    }
+
+    /// Whether `path` is written as it goes, like a pipe. Standard output is, wherever it leads.
+    pub fn is_stream(path: &Path) -> bool {
+        let own = ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc/self/fd"];
+        own.iter().any(|own| path.starts_with(own)) || (path.exists() && !path.is_file())
     }
 
     /// Writes a whole file.
@@ -83,9 +93,8 @@ impl Output {
 
 impl Sink {
     fn open(path: &Path) -> io::Result<Self> {
-        let existing = fs::metadata(path).ok();
-        if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
-            return File::options().write(true).open(path).map(Self::Stream);
+        if Output::is_stream(path) {
+            return File::options().append(true).open(path).map(Self::Stream);
         }
         if path.to_string_lossy().ends_with(std::path::is_separator) {
             return Err(io::ErrorKind::IsADirectory.into());

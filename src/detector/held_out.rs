@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeSet;
+use std::ops::Range;
 
 use image::DynamicImage;
 
@@ -14,10 +15,18 @@ use crate::{Error, Result};
 /// The memory for the held-out frames that are looked over at once.
 const READ_BYTES: usize = 16 << 20;
 
-/// The frames to fit on, and those to hold out.
+/// The frames to fit on, and those to hold out. It holds out more if too few of those can be read.
 pub(super) fn split<'a>(frames: &'a dyn Frames, settings: &Settings) -> Result<[Subset<'a>; 2]> {
     let needed = Calibration::frames_needed(settings.false_alarm_rate);
-    let Some(runs) = hold_out(frames.count(), needed, settings.seed) else {
+    let enough = |runs: &Vec<Range<usize>>| {
+        let readable = runs.iter().cloned().flatten().filter(|&index| frames.frame(index).is_ok());
+        readable.take(needed).count() == needed
+    };
+    let mut choices = (needed..)
+        .step_by(1 + needed / 20)
+        .map_while(|at_least| hold_out(frames.count(), at_least, settings.seed));
+    let chosen = choices.clone().take(20).find(enough).or_else(|| choices.next());
+    let Some(runs) = chosen else {
         let enough = (frames.count()..).find(|&count| hold_out(count, needed, 0).is_some());
         let enough = enough.expect("some number of frames is enough");
         let remedy =
@@ -46,7 +55,8 @@ pub(super) fn usable<'a>(
     let prepared = Prepared::new(held_out, settings.format, 0);
     let (mut unread, mut usable, mut fitted) = (0..held_out.count(), Vec::new(), 0);
     while !unread.is_empty() {
-        let mut batch = prepared.batch(&mut unread, (READ_BYTES / settings.format.shape(1).size()).clamp(1, 64));
+        let mut batch = prepared
+            .batch(&mut unread, (READ_BYTES / settings.format.shape(1).size()).clamp(1, 64));
         let indices = batch.readable(|error| reporter.left_out(error))?;
         let frames = indices.into_iter().zip(fingerprints(&batch.bytes, settings.format));
         let (seen, unseen): (Vec<_>, Vec<_>) =

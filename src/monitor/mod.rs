@@ -5,12 +5,14 @@
 //! keeps the frames around its alarms. `examples/monitor.rs` feeds one with pixel buffers.
 
 mod evidence;
+mod freeze;
 mod pixels;
 mod record;
 mod source;
 mod watch;
 
 use evidence::Evidence;
+use freeze::Freeze;
 use image::DynamicImage;
 pub use pixels::{Layout, Pixels};
 pub use record::{Recorder, Recording};
@@ -18,7 +20,6 @@ use serde::Serialize;
 pub use source::{Playback, Source};
 pub use watch::{Line, Watch};
 
-use crate::data::fingerprint;
 use crate::error::within;
 use crate::{Detector, Device, Error, Result, Score, Scoring};
 
@@ -87,8 +88,7 @@ pub struct Monitor {
     evidence: Evidence,
     timeout: f64,
     last_time: Option<f64>,
-    /// The last frame's fingerprint, and for how long it has been repeated.
-    repeated: Option<(u32, f64)>,
+    freeze: Freeze,
 }
 
 impl Monitor {
@@ -102,7 +102,7 @@ impl Monitor {
         let (rate, frames) =
             (detector.settings().false_alarm_rate, detector.calibration().scores().len());
         let evidence = Evidence::new(rate, frames, patience);
-        Ok(Self { scoring, evidence, timeout, last_time: None, repeated: None })
+        Ok(Self { scoring, evidence, timeout, last_time: None, freeze: Freeze::default() })
     }
 
     /// Takes the next frame from a camera's buffer.
@@ -114,9 +114,6 @@ impl Monitor {
     pub fn watch(&mut self, time: f64, frame: &DynamicImage) -> Status {
         let last = self.last_time.replace(time);
         let step = last.map(|last| time - last).filter(|&step| step > 0.0).unwrap_or(USUAL_STEP);
-        let now = fingerprint(frame.as_bytes());
-        let repeated = self.repeated.filter(|it| it.0 == now).map_or(0.0, |it| it.1 + step);
-        self.repeated = Some((now, repeated));
         let score = match self.scoring.score(frame) {
             Ok(score) => score,
             Err(error @ Error::Unreadable { .. }) => {
@@ -125,7 +122,8 @@ impl Monitor {
             Err(error) => return Status::fault(Reason::Device, error),
         };
         let novel = self.evidence.add(score.p_value, step).then_some(Reason::Novel);
-        let frozen = (repeated >= self.timeout - 1e-6).then_some(Reason::Frozen);
+        let frozen =
+            self.freeze.add(frame.as_bytes(), step, self.timeout).then_some(Reason::Frozen);
         Status { score: Some(score), alarm: frozen.or(novel), cause: None }
     }
 

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 use std::fs::{self, File};
-use std::io::Write;
+use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::thread::{self, JoinHandle};
 
@@ -70,12 +70,18 @@ impl Recorder {
         Ok(Self {
             margin,
             live,
-            disk: Some(Disk { folder, budget_bytes, used }),
+            disk: Some(Disk {
+                folder,
+                budget_bytes,
+                used,
+                alarm: 0,
+                number: numbers.max().unwrap_or(0).into(),
+            }),
             writer: None,
             recent: VecDeque::new(),
             lines: 0,
             alarm: false,
-            alarms: numbers.max().unwrap_or(0).into(),
+            alarms: 0,
             dense_until: f64::NEG_INFINITY,
             last_kept: f64::NEG_INFINITY,
             skipped: 0,
@@ -93,22 +99,28 @@ impl Recorder {
         }
         self.recent.push_back((self.lines, line));
         self.lines += 1;
-        while self.recent.len() > room || self.recent[0].1.time < time - self.margin {
-            self.recent.pop_front();
+        let dense = time <= self.dense_until;
+        while let Some((_, oldest)) = self.recent.front() {
+            let expired = self.recent.len() > room || oldest.time < time - self.margin;
+            let wanted = !expired || (oldest.alarm && oldest.time >= self.last_kept + SPARSE_STEP);
+            if !(expired || dense) {
+                break;
+            }
+            if let Some(line) = self.recent.pop_front().filter(|_| wanted) {
+                self.last_kept = line.1.time;
+                self.send(line, room)?;
+            }
         }
-        let kept: Vec<_> = if time <= self.dense_until {
-            self.recent.drain(..).collect()
-        } else if self.alarm && time >= self.last_kept + SPARSE_STEP {
-            self.recent.drain(..).next_back().into_iter().collect()
-        } else {
-            return Ok(());
-        };
-        self.last_kept = time;
-        kept.into_iter().try_for_each(|line| self.send(line, room))
+        Ok(())
     }
 
     /// Waits for the disk. Returns how many frames were left out because it was too slow.
     pub fn finish(mut self) -> Result<u64> {
+        // An alarm that is under way ends here.
+        if self.alarm {
+            self.live = false;
+            std::mem::take(&mut self.recent).into_iter().try_for_each(|line| self.send(line, 1))?;
+        }
         self.join().map(|()| self.skipped)
     }
 
@@ -147,6 +159,9 @@ struct Disk {
     folder: PathBuf,
     budget_bytes: u64,
     used: u64,
+    /// The alarm of this run that is being written, and the number of its folder.
+    alarm: u64,
+    number: u64,
 }
 
 #[derive(Serialize)]
@@ -157,15 +172,29 @@ struct Entry<'a> {
 }
 
 impl Disk {
+    /// A new alarm takes the next folder that no other monitor has.
+    fn folder_of(&mut self, alarm: u64) -> Result<PathBuf> {
+        let path = |number: u64| self.folder.join(format!("alarm-{number:04}"));
+        while self.alarm != alarm {
+            self.number += 1;
+            match fs::create_dir(path(self.number)) {
+                Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
+                created => {
+                    self.alarm =
+                        created.map(|()| alarm).map_err(Error::io("write", &self.folder))?
+                }
+            }
+        }
+        Ok(path(self.number))
+    }
+
     fn write(&mut self, alarm: u64, (number, mut line): (u64, Line)) -> Result<()> {
-        let folder = self.folder.join(format!("alarm-{alarm:04}"));
-        let (name, scores) =
-            (PathBuf::from(format!("{number:08}.png")), folder.join("scores.jsonl"));
+        let name = PathBuf::from(format!("{number:08}.png"));
         let picture = line.picture.take().map(|picture| png_bytes(&picture.into_rgb8()));
         let entry = Entry { file: picture.as_ref().map(|_| &*name), line: &line };
         let entry = serde_json::to_string(&entry).expect("a line is plain data") + "\n";
 
-        let beginning = if folder.exists() { 0 } else { 2 * BLOCK };
+        let beginning = if alarm == self.alarm { 0 } else { 2 * BLOCK };
         let size = picture.as_ref().map_or(0, |bytes| (bytes.len() as u64).next_multiple_of(BLOCK));
         self.used += beginning + size + entry.len() as u64;
         if self.used > self.budget_bytes {
@@ -173,7 +202,8 @@ impl Disk {
                 format!("{} has reached its budget, so recording stops", self.folder.display());
             return Err(Error::invalid(problem, "move its alarms away, or raise --record-budget"));
         }
-        fs::create_dir_all(&folder).map_err(Error::io("write", &folder))?;
+        let folder = self.folder_of(alarm)?;
+        let scores = folder.join("scores.jsonl");
         picture.map_or(Ok(()), |bytes| Output::save(&folder.join(name), &bytes))?;
         let file = File::options().append(true).create(true).open(&scores);
         file.and_then(|mut file| file.write_all(entry.as_bytes()))

@@ -84,6 +84,19 @@ impl Source {
         self.live.is_some() || self.playback.paced
     }
 
+    /// For a camera or a stream, a way to end it from another thread, such as a signal's handler.
+    /// ffmpeg outlives a process that ends without this or dropping its [`Watch`](super::Watch).
+    pub fn stopper(&self) -> Option<impl Fn() + Send + use<>> {
+        self.live.clone().map(|decoder| move || decoder.stop())
+    }
+
+    /// The seconds that the playback itself may put between frames, at ten or more a second.
+    pub(super) fn pause(&self) -> f64 {
+        let stills =
+            if self.playback.paced { self.playback.stills_per_second.recip() } else { 0.0 };
+        (0.1 * (self.playback.every.get() - 1) as f64).clamp(stills, 1e6)
+    }
+
     /// Decodes the frames. Each file's time goes on from where the one before it ended.
     pub(super) fn frames(self, start: Instant) -> impl Iterator<Item = Frame> {
         let (mut time, mut video_step, mut last) = (0.0, USUAL_STEP, None::<(usize, Option<f64>)>);

@@ -65,7 +65,8 @@ impl Watch {
     pub fn start(mut monitor: Monitor, source: Source) -> Self {
         let (start, dropped) = (Instant::now(), Arc::new(AtomicU64::new(0)));
         let (live, drops) = (source.live.clone(), source.is_live());
-        let timeout = source.can_stall.then(|| Duration::from_secs_f64(monitor.timeout));
+        let timeout =
+            source.can_stall.then(|| Duration::from_secs_f64(monitor.timeout + source.pause()));
         let ((frames, waiting), (scored, verdicts)) = (bounded(1), bounded(0));
         let slot =
             Slot { frames, waiting: drops.then(|| waiting.clone()), dropped: dropped.clone() };

@@ -25,6 +25,9 @@ use crate::{Error, Result};
 /// a free-text attribute takes.
 const MOST_NAMES: usize = 1000;
 
+/// The largest label file. BDD100K's is 1.4 GB.
+const MAX_BYTES: u64 = 16 << 30;
+
 #[derive(Default, Deserialize)]
 struct Entry {
     name: Option<String>,
@@ -52,6 +55,11 @@ impl Labels {
         };
         for file in if path.is_dir() { files_in(path, "json")? } else { vec![path.into()] } {
             let bytes = File::open(&file).map_err(Error::io("read", &file))?;
+            if bytes.metadata().is_ok_and(|found| found.len() > MAX_BYTES) {
+                let problem =
+                    format!("{} is over the limit of {} GiB", file.display(), MAX_BYTES >> 30);
+                return Err(Error::invalid(problem, "cut it into several files in one folder"));
+            }
             let text = BufReader::new(DecodeReaderBytesBuilder::new().strip_bom(true).build(bytes));
             let mut json = serde_json::Deserializer::from_reader(text);
             (&mut collector).deserialize(&mut json).and_then(|()| json.end()).map_err(|cause| {

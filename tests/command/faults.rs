@@ -74,21 +74,30 @@ fn under_a_memory_cap_too_much_is_refused_at_once_with_what_fits() {
     let workspace = Workspace::with_convae();
     workspace.scenes("known", Condition::Clear, 0..100);
     workspace.write("vast.ppm", "P6 60000 60000 255 ");
-    std::fs::File::create(workspace.path("vast")).unwrap().set_len(5 << 30).unwrap();
+    workspace.write("large.ppm", "P6 11000 10000 255 ");
+    for name in ["vast", "vast.txt", "vast.jpg", "vast.json"] {
+        std::fs::File::create(workspace.path(name)).unwrap().set_len(17 << 30).unwrap();
+    }
     let capped = |arguments: &str| {
-        let cap = "ulimit -v 1500000; export RAYON_NUM_THREADS=2 MALLOC_ARENA_MAX=2";
-        workspace.run_after(cap, &format!("{arguments} --device cpu"))
+        let cap = "ulimit -v 1000000; export RAYON_NUM_THREADS=2 MALLOC_ARENA_MAX=2";
+        let device = if arguments.starts_with("split") { "" } else { "--device cpu" };
+        workspace.run_after(cap, &format!("{arguments} {device}"))
     };
     let train = "train known --out new --method convae --epochs 1";
     let refusal = capped(&format!("{train} --size 1024 --batch 64"))
         .code(1)
         .says("a batch of 64 at 1024x1024");
-    assert!(
-        refusal.stderr.contains("--batch 4 fits") || refusal.stderr.contains("--batch 2 fits"),
-        "{refusal:?}"
-    );
+    let advice =
+        refusal.stderr.trim_end().strip_suffix(" fits").unwrap().rsplit_once("  ").unwrap().1;
+    let few = "known/10.png known/11.png known/12.png known/13.png --calibrate known/14.png";
+    let train_few = format!("{} --false-alarm-rate 0.5", train.replace("known", few));
+    capped(&format!("{train_few} --size 1024 {advice} --scorer reconstruction")).code(0);
     capped(&format!("{train} --size 4096 --network hasan")).code(1).says("--batch 1 --size");
     capped("score model vast.ppm").code(3).says("over the limit");
+    capped("score model large.ppm").code(3).says("MiB of memory");
+    capped("score model vast.jpg").code(3).says("over the limit of 2 GiB");
+    capped("score model vast.txt").code(1).says("a line of over 1 MiB");
+    capped("split known --labels vast.json --novel object=bus --out lists").code(1).says("16 GiB");
     capped("score vast known").code(1).says("over 4 GiB");
     capped("score /dev/zero known").code(1).says("a pipe or a device");
 }

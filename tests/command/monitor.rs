@@ -58,6 +58,36 @@ fn an_unreadable_frame_and_a_frozen_source_are_alarms() {
 }
 
 #[test]
+fn a_frozen_picture_is_found_behind_an_encoder_and_a_still_scene_with_noise_is_not() {
+    let workspace = with_drive();
+    for (noise, frozen) in [(0, true), (12, false)] {
+        let filters = format!("scale=192:128,noise=alls={noise}:allf=t");
+        workspace.ffmpeg(&format!(
+            "-y -loop 1 -i drive/1000.png -t 4 -vf {filters} -c:v mpeg4 -q:v 3 -g 25 held.mkv"
+        ));
+        let lines = workspace.run("monitor model held.mkv --timeout 0.5").code(0).lines();
+        assert_eq!(reasons(&lines).contains('f'), frozen, "{}", reasons(&lines));
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_signal_ends_ffmpeg_too_when_the_stream_is_silent() {
+    let (workspace, camera) = (with_drive(), std::net::TcpListener::bind("127.0.0.1:0").unwrap());
+    let mut command =
+        workspace.command(&format!("monitor model tcp://{}", camera.local_addr().unwrap()));
+    let mut child = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+    let (mut stream, mut lines) =
+        (camera.accept().unwrap().0, BufReader::new(child.stdout.take().unwrap()).lines());
+    stream.write_all(&workspace.read("drive.mkv")).unwrap();
+    assert!(lines.by_ref().map(Result::unwrap).any(|line| line.contains("stalled")));
+    workspace.run_after(&format!("kill {}", child.id()), "--version").code(0);
+    assert!(child.wait().unwrap().success());
+    stream.set_read_timeout(Some(std::time::Duration::from_secs(60))).unwrap();
+    assert_eq!(std::io::Read::read(&mut stream, &mut [0]).unwrap(), 0);
+}
+
+#[test]
 fn a_source_that_stalls_is_an_alarm_until_it_goes_on() {
     let workspace = with_drive();
     let mut command = workspace.command("monitor model - --timeout 0.2 --device cpu");
@@ -127,11 +157,11 @@ fn a_recording_holds_the_frames_around_each_alarm_and_train_reads_it() {
     let numbers: Vec<_> =
         kept.iter().map(|line| line["frame"].as_u64().unwrap() as usize).collect();
     assert!(
-        (start - 5..=start + 5).chain(end..=end + 5).all(|it| numbers.contains(&it)),
+        (start - 5..=start + 5).chain(end - 5..=end + 5).all(|it| numbers.contains(&it)),
         "{numbers:?}"
     );
     assert!(numbers[0] == start - 5 && numbers.windows(2).all(|pair| pair[1] - pair[0] <= 11));
-    assert!(numbers.len() < 28, "{numbers:?}");
+    assert!(numbers.len() < 30, "{numbers:?}");
     for (row, line) in workspace.run("score model kept").code(0).rows().iter().zip(&kept) {
         assert!(row.path.ends_with(line["file"].as_str().unwrap()));
         approx::assert_relative_eq!(

@@ -79,9 +79,13 @@ fn a_slip_in_the_options_costs_no_picture_model_or_result() {
     workspace.write("other", workspace.read("model"));
     workspace.write("old.csv", "the old rows");
     workspace.write("empty.png", "");
-    for (out, data, code) in
-        [("new/0.png", "new/1.png", 1), ("other", "new", 1), ("old.csv", "empty.png", 3)]
-    {
+    workspace.write("drive.mp4", "a video");
+    for (out, data, code) in [
+        ("new/0.png", "new/1.png", 1),
+        ("other", "new", 1),
+        ("drive.mp4", "new", 1),
+        ("old.csv", "empty.png", 3),
+    ] {
         let before = workspace.read(out);
         workspace.run(&format!("score model --out {out} {data} --device cpu")).code(code);
         assert!(workspace.read(out) == before, "{out} was replaced");
@@ -98,6 +102,20 @@ fn a_closed_pipe_ends_it_quietly() {
     let output = command.stdout(writer).stderr(Stdio::piped()).output().unwrap();
     assert!(output.status.success());
     assert_eq!(output.stderr, b"device: CPU executor\n");
+
+    assert!(command.args(["--report", "page.html"]).output().unwrap().status.success());
+    assert!(workspace.text("page.html").contains("of 3 frames"));
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn standard_output_by_name_adds_to_the_file_that_it_leads_to() {
+    let workspace = with_frames(1);
+    workspace.write("all.csv", "earlier\n");
+    workspace
+        .run_after("true", "score model new --device cpu --out /dev/stdout >> all.csv")
+        .code(0);
+    assert!(workspace.text("all.csv").starts_with("earlier\npath,"));
 }
 
 #[test]

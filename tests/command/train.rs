@@ -119,6 +119,15 @@ fn damaged_frames_are_named_once_and_left_out() {
 }
 
 #[test]
+fn more_frames_are_held_out_in_place_of_damaged_ones() {
+    let workspace = with_known(60);
+    (0..8).for_each(|index| workspace.write(&format!("known/{index}.png"), ""));
+    train(&workspace, "known --out model").code(3);
+    let [fitted, held_out] = fitted_and_held_out(&workspace);
+    assert!(fitted + held_out == 52 && held_out >= 19);
+}
+
+#[test]
 fn too_few_readable_held_out_frames_stop_it_before_the_first_step() {
     let workspace = with_known(40);
     (0..40).step_by(3).for_each(|index| workspace.write(&format!("known/{index}.png"), ""));

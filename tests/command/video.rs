@@ -69,7 +69,7 @@ fn a_damaged_video_is_named_and_its_whole_frames_are_still_scored() {
     workspace.write("holed.avi", bytes);
     workspace.write("page.mp4", "<html>");
     for (name, cause, least) in
-        [("cut.avi", "damaged", 5), ("holed.avi", "damaged", 10), ("page.mp4", "no video", 0)]
+        [("cut.avi", "damaged", 5), ("holed.avi", "damaged", 5), ("page.mp4", "no video", 0)]
     {
         let rows = workspace
             .run(&format!("score model {name} drive/1000.png"))
@@ -86,6 +86,23 @@ fn a_damaged_video_is_named_and_its_whole_frames_are_still_scored() {
             );
         }
     }
+}
+
+#[test]
+fn a_torn_frame_of_motion_jpeg_is_an_alarm_and_the_next_is_not() {
+    let workspace = with_drive();
+    workspace.ffmpeg("-i drive.mkv -frames:v 3 -s 192x128 -q:v 2 drive/%d.jpg");
+    let [first, torn, last] =
+        [1, 2, 3].map(|number| workspace.read(&format!("drive/{number}.jpg")));
+    workspace.write(
+        "torn.mjpeg",
+        [&first[..], &torn[..torn.len() * 3 / 4], b"\xff\xd9", &last].concat(),
+    );
+    let lines = workspace.run("monitor model torn.mjpeg").code(3).lines();
+    assert_eq!(
+        Vec::from_iter(lines.iter().map(|it| it["reason"].as_str())),
+        [None, Some("unreadable"), None]
+    );
 }
 
 #[test]

@@ -12,34 +12,50 @@ pub struct Entry {
     pub damage: Option<String>,
 }
 
+/// How many frames a decoder's threads and its reordering may be ahead of the one that is shown.
+const LOOKAHEAD: u64 = 20;
+
 /// Sends an entry for each `every`th frame, and returns the first error in the log.
 ///
 /// A decoder fills in what it cannot read and goes on, and later frames are drawn from that one.
-/// So a frame counts as damaged from an error up to the next key frame.
-pub fn follow(log: impl Read, every: u64, entries: Sender<Entry>) -> Option<String> {
-    let (mut first_error, mut damage, mut corrupt, mut number) = (None, None, false, 0);
+/// So frames count as damaged from an error up to the first key frame that it cannot have been in.
+/// A `live` source is joined midway, so errors before its first frame harm none.
+pub fn follow(log: impl Read, every: u64, live: bool, entries: Sender<Entry>) -> Option<String> {
+    let (mut first_error, mut damage, mut suspect_until) = (None, None, 0);
+    let (mut number, mut only_keys) = (0, true);
     for line in BufReader::new(log).split(b'\n').map_while(Result::ok) {
         let line = String::from_utf8_lossy(&line);
         let Some((source, level, text)) = parts(&line) else { continue };
         if source.contains("showinfo") && text.starts_with("n:") {
-            if field(text, "iskey:") == Some(1) && !corrupt {
-                damage = None;
-            }
+            let key = field(text, "iskey:") == Some(1);
+            only_keys &= key;
+            damage = damage.filter(|_| !key || number < suspect_until);
             // The filters' own count starts again when the frames change size.
             if field(text, "n:").is_some_and(|count| (count as u64).is_multiple_of(every)) {
                 let seconds = field(text, " pts:").map(|micros| micros as f64 / 1e6);
                 entries.send(Entry { number, seconds, damage: damage.clone() }).ok();
             }
-            (corrupt, number) = (false, number + 1);
-        } else if level == "warning" && text.contains("corrupt decoded frame") {
-            corrupt = true;
-            damage.get_or_insert_with(|| "the decoder had to fill in part of a frame".into());
-        } else if ["error", "fatal"].contains(&level) && !source.contains("image2pipe") {
-            first_error.get_or_insert_with(|| text.to_owned());
-            damage.get_or_insert_with(|| text.to_owned());
+            number += 1;
+        } else if let Some(error) = trouble(source, level, text) {
+            first_error.get_or_insert_with(|| error.to_owned());
+            if number > 0 || !live {
+                damage.get_or_insert_with(|| error.to_owned());
+                suspect_until = number + if only_keys { 1 } else { LOOKAHEAD };
+            }
         }
     }
     first_error
+}
+
+fn trouble<'a>(source: &str, level: &str, text: &'a str) -> Option<&'a str> {
+    match level {
+        "warning" => ["corrupt decoded frame", "corrupt input packet"]
+            .into_iter()
+            .find(|it| text.contains(it)),
+        // The first is about our own output's times, and many webcams cause the second in every frame.
+        _ if source.contains("image2pipe") || text.contains("APP fields") => None,
+        _ => (level != "info").then_some(text),
+    }
 }
 
 /// Divides a line of the form `[source] [level] text`, which may have any number of sources.
@@ -62,26 +78,27 @@ fn field(text: &str, name: &str) -> Option<i64> {
 mod tests {
     use super::*;
 
-    #[test]
-    fn damage_lasts_from_an_error_to_the_next_whole_key_frame() {
-        let frame = |n: u64, key: u8| {
-            format!(
-                "[Parsed_showinfo_1 @ 0x1] [info] n: {n} pts:{n}00000 pts_time:0.1 iskey:{key} type:P\n"
-            )
+    /// For a `K`ey frame, a `P`redicted one and an `e`rror, which frames are damaged.
+    fn damaged(events: &str, live: bool) -> String {
+        let line = |event| match event {
+            'e' => "[vist#0:0 @ 0x3] [dec:h264 @ 0x4] [error] bad slice\n".into(),
+            _ => format!(
+                "[Parsed_showinfo_1 @ 0x1] [info] n: 0 pts:5 iskey:{}\n",
+                u8::from(event == 'K')
+            ),
         };
-        let log = [
-            "[info]   title: [error] is only a title\n".into(),
-            frame(0, 1),
-            "[h264 @ 0x2] [error] bad slice\n".into(),
-            frame(1, 0),
-            "[vist#0:0 @ 0x3] [dec:h264 @ 0x4] [warning] corrupt decoded frame\n".into(),
-            frame(2, 1),
-            frame(3, 1),
-        ];
+        let log = String::from_iter(events.chars().map(line)) + "[info]   title: [error] a title\n";
         let (sender, entries) = std::sync::mpsc::channel();
-        assert_eq!(follow(log.concat().as_bytes(), 1, sender).as_deref(), Some("bad slice"));
-        let entries: Vec<_> =
-            entries.iter().map(|it| (it.seconds.unwrap(), it.damage.is_some())).collect();
-        assert_eq!(entries, [(0.0, false), (0.1, true), (0.2, true), (0.3, false)]);
+        assert_eq!(follow(log.as_bytes(), 1, live, sender).is_some(), events.contains('e'));
+        entries.iter().map(|entry| if entry.damage.is_some() { 'x' } else { '.' }).collect()
+    }
+
+    #[test]
+    fn damage_lasts_from_an_error_to_a_key_frame_that_cannot_hold_it() {
+        assert_eq!(damaged("KPK", false), "...");
+        assert_eq!(damaged("KeKK", false), ".x.");
+        assert_eq!([damaged("eKPK", false), damaged("eKPK", true)], ["xx.", "..."]);
+        let long = "P".repeat(18);
+        assert_eq!(damaged(&format!("KPePK{long}KP"), false), format!("..{}..", "x".repeat(20)));
     }
 }

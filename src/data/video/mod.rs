@@ -51,21 +51,27 @@ impl Video {
     /// anything but files.
     pub fn file(path: &Path, every: NonZeroU64) -> Result<Self> {
         let input = OsString::from_iter([OsStr::new("file:"), path.as_os_str()]);
-        Self::open(path.to_owned(), &["-protocol_whitelist", "file"], &input, every)
+        Self::open(path.to_owned(), &["-protocol_whitelist", "file"], &input, every, false)
     }
 
     /// The same from a camera or a stream, in ffmpeg's input `format`, with little buffering.
     pub fn live(source: &OsStr, format: Option<&str>, every: NonZeroU64) -> Result<Self> {
         let mut options = vec!["-analyzeduration", "200000", "-thread_type", "slice"];
         options.extend(format.into_iter().flat_map(|format| ["-f", format]));
-        Self::open(without_secrets(&source.to_string_lossy()).into(), &options, source, every)
+        Self::open(without_secrets(&source.to_string_lossy()).into(), &options, source, every, true)
     }
 
     pub fn stopper(&self) -> Stopper {
         self.process.clone()
     }
 
-    fn open(name: PathBuf, options: &[&str], input: &OsStr, every: NonZeroU64) -> Result<Self> {
+    fn open(
+        name: PathBuf,
+        options: &[&str],
+        input: &OsStr,
+        every: NonZeroU64,
+        live: bool,
+    ) -> Result<Self> {
         let filters = format!("settb=AVTB,showinfo=checksum=0,select=not(mod(n\\,{every}))");
         let mut child = ffmpeg()
             .args("-nostdin -hide_banner -nostats -loglevel repeat+level+info".split(' '))
@@ -75,6 +81,7 @@ impl Video {
             .args(["-map", "0:V:0", "-vf", &filters])
             .args("-fps_mode passthrough -enc_time_base 1:1000000 -flush_packets 1".split(' '))
             .args("-threads 1 -pix_fmt rgb24 -c:v ppm -f image2pipe -".split(' '))
+            .stdin(if live { Stdio::inherit() } else { Stdio::null() })
             .spawn()
             .map_err(|error| no_ffmpeg(&name, &error))?;
         let (pictures, log) = child.stdout.take().zip(child.stderr.take()).expect("both are piped");
@@ -85,7 +92,7 @@ impl Video {
             process: Stopper(Arc::new(Mutex::new(child))),
             pictures: BufReader::new(pictures),
             entries,
-            log: Some(thread::spawn(move || log::follow(log, every.get(), sender))),
+            log: Some(thread::spawn(move || log::follow(log, every.get(), live, sender))),
             seen: (false, false),
         })
     }

@@ -23,7 +23,7 @@ impl Refusal {
 
     /// With the first line of an error as its cause.
     pub fn of(error: &crate::Error, remedy: &'static str) -> Self {
-        Self(error.to_string().lines().next().unwrap_or_default().into(), remedy)
+        Self(error.first_line(), remedy)
     }
 }
 
