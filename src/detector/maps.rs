@@ -41,12 +41,12 @@ impl Levels {
     }
 
     /// The values of the coldest and the hottest colour. A typical known frame is cold on average,
-    /// and its highest cell lies halfway.
+    /// and its highest cell lies a third of the way.
     pub fn scale(self) -> Option<[f32; 2]> {
         let [mean, highest] = self.0.map(|mut values| {
             values.sort_by(f32::total_cmp);
             values.get(values.len() / 2).copied()
         });
-        Some([mean?, (2.0 * highest? - mean?).max(2.0 * f32::EPSILON + 1.25 * mean?)])
+        Some([mean?, (3.0 * highest? - 2.0 * mean?).max(2.0 * f32::EPSILON + 1.25 * mean?)])
     }
 }

@@ -6,7 +6,7 @@ use ndarray::ArrayView2;
 use crate::stats::stretched;
 
 /// How much of a pixel the colour covers, at the cold end and at the hot.
-const COVER: [f32; 2] = [0.3, 0.8];
+const COVER: [f32; 2] = [0.3, 0.75];
 
 /// `picture` under a map that spans it, in the inferno colours: black up to `coldest`, through
 /// purple and orange, to yellow from `hottest`.

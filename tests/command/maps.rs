@@ -42,9 +42,10 @@ fn maps_share_one_scale_and_are_hottest_on_the_object() {
     let pairs =
         open("alone/7.map.png").into_raw().into_iter().zip(open("maps/7.map.png").into_raw());
     assert!(pairs.into_iter().all(|(alone, among)| alone.abs_diff(among) <= 2));
-    // Neither the road nor the square's green has much red of its own.
-    let map = open("maps/0.map.png");
-    assert!(map[(9, 19)][0] > 130 && map[(24, 28)][0] < 100, "{:?}", [map[(9, 19)], map[(24, 28)]]);
+    // The coldest colour only darkens, so what a map adds to the red is heat.
+    let (map, frame) = (open("maps/0.map.png"), open("obstacles/0.png"));
+    let reddening = |at: (u32, u32)| i32::from(map[at][0]) - i32::from(frame[at][0]);
+    assert!(reddening((9, 19)) > 50 && reddening((24, 28)) < 0);
 }
 
 #[test]
