@@ -23,7 +23,11 @@ fn cooperative_tiles() -> impl Iterator<Item = Tile> {
 fn variants() -> Vec<Dispatch> {
     let hardware = Target::new(Class::Hardware);
     let step = ganomaly_step(16, 2).0;
-    let others = [(step.clone(), hardware), (step, Target { subgroups: true, ..hardware })];
+    let others = [
+        (step.clone(), hardware),
+        (step, Target { subgroups: true, ..hardware }),
+        (RAGGED.trace().graph, Target { subgroup_size: Some(8), ..Target::new(Class::Software) }),
+    ];
 
     let cases = SMALL.iter().chain(FORWARD).map(|case| (case.trace().graph, hardware));
     let tiles = Tile::ALL.into_iter().chain(cooperative_tiles());
@@ -47,14 +51,19 @@ fn every_variant_translates_to_spirv_msl_and_hlsl() {
     for (index, Dispatch { name, source, .. }) in variants().into_iter().enumerate() {
         let module = naga::front::wgsl::parse_str(&source)
             .unwrap_or_else(|error| panic!("{name}: {}", error.emit_to_string(&source)));
-        // Only these two files need an optional feature.
+        // Only three files need an optional feature.
         let cooperative = source.contains("enable wgpu_cooperative_matrix");
         let mut needed = Capabilities::empty();
-        needed.set(Capabilities::SUBGROUP, cooperative || source.contains("subgroupAdd"));
+        needed
+            .set(Capabilities::SUBGROUP, cooperative || source.contains("subgroup_invocation_id"));
         needed.set(Capabilities::SHADER_FLOAT16 | Capabilities::COOPERATIVE_MATRIX, cooperative);
         let info = Validator::new(ValidationFlags::all(), needed)
             .subgroup_stages(ShaderStages::COMPUTE)
-            .subgroup_operations(SubgroupOperationSet::BASIC | SubgroupOperationSet::ARITHMETIC)
+            .subgroup_operations(
+                SubgroupOperationSet::BASIC
+                    | SubgroupOperationSet::ARITHMETIC
+                    | SubgroupOperationSet::SHUFFLE,
+            )
             .validate(&module)
             .unwrap_or_else(|error| panic!("{name}: {}", error.emit_to_string(&source)));
 

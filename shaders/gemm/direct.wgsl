@@ -1,6 +1,7 @@
 // Feeds core.wgsl straight from the tensors, four depths at a time, with no workgroup memory.
 // That suits a thin product, whose threads have little to share, and a software adapter, where
-// workgroup memory is no faster than any other and barriers are slow.
+// workgroup memory is no faster than any other and barriers are slow. own_columns.wgsl or
+// shuffled_columns.wgsl loads the columns.
 
 fn fetch(side: u32, outer: Place, inner: Place) -> vec4f {
     let at = address(side, outer, inner);
@@ -32,26 +33,21 @@ fn load_block(side: u32, strip: Strip, depth: u32) -> mat4x4f {
 }
 
 @compute @workgroup_size(THREADS)
-fn main(at: Invocation) {
-    if group_index(at) >= GROUPS {
+fn main(at: Worker) {
+    let group = group_index(Invocation(at.group, at.thread));
+    if group >= GROUPS {
         return;
     }
-    let tile = tile_of(group_index(at));
+    let tile = tile_of(group);
     var a_strips: array<Strip, THREAD_ROWS>;
     @unroll for (var i = 0u; i < THREAD_ROWS; i++) {
         a_strips[i] = strip_at(LEFT, tile.row + 4u * row_quad(at.thread, i), 1u);
     }
-    var b_strips: array<Strip, THREAD_COLUMNS>;
-    @unroll for (var j = 0u; j < THREAD_COLUMNS; j++) {
-        b_strips[j] = strip_at(RIGHT, tile.column + 4u * column_quad(at.thread, j), 1u);
-    }
+    let b_places = column_places(at, tile);
 
     var sums = Sums();
     for (var depth = tile.first_depth; depth < tile.end_depth; depth += 4u) {
-        var columns: array<mat4x4f, THREAD_COLUMNS>;
-        @unroll for (var j = 0u; j < THREAD_COLUMNS; j++) {
-            columns[j] = load_block(RIGHT, b_strips[j], depth);
-        }
+        let columns = load_columns(b_places, depth);
         @unroll for (var i = 0u; i < THREAD_ROWS; i++) {
             let rows = load_block(LEFT, a_strips[i], depth);
             @unroll for (var j = 0u; j < THREAD_COLUMNS; j++) {

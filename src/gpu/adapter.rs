@@ -106,10 +106,13 @@ impl Adapter {
     }
 
     fn open_with(&self, features: wgpu::Features, limits: wgpu::Limits) -> Result<Gpu> {
+        let (subgroups, info) = (features.contains(wgpu::Features::SUBGROUP), self.info());
+        let fixed = subgroups && info.subgroup_min_size == info.subgroup_max_size;
         let target = Target {
             binding_bytes: limits.max_storage_buffer_binding_size,
             buffer_bytes: limits.max_buffer_size,
-            subgroups: features.contains(wgpu::Features::SUBGROUP),
+            subgroups,
+            subgroup_size: fixed.then_some(info.subgroup_max_size as usize),
             ..Target::new(self.class())
         };
         let mut descriptor = wgpu::DeviceDescriptor {

@@ -57,6 +57,8 @@ pub struct Target {
     pub submission_flops: f64,
     /// Whether shaders may use subgroup operations.
     pub subgroups: bool,
+    /// The threads in a subgroup, if they may and that number never varies.
+    pub subgroup_size: Option<usize>,
     /// What a graph in mixed precision runs on. [`Gpu::mixed`](super::Gpu::mixed) finds them.
     pub matrices: Option<Matrices>,
     /// A tile to use for every product, in place of the best one for each.
@@ -78,6 +80,7 @@ impl Target {
             buffer_bytes: limits.max_buffer_size,
             submission_flops: 5e10,
             subgroups: false,
+            subgroup_size: None,
             matrices: None,
             tile: None,
             checked: false,

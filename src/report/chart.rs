@@ -94,8 +94,8 @@ impl Chart {
     /// The chart as an SVG image.
     pub fn svg(&self) -> String {
         let ([width, height], mut series) = (self.size, self.series.clone());
-        let top = series.last().map_or(46.0, |last| last.key.1) + 14.0;
-        let (right, bottom) = (width - 16.0, top + height - 110.0);
+        let top = series.last().map_or(46.0, |last| last.key.1) + 22.0;
+        let (right, bottom) = (width - 16.0, top + height - 118.0);
         let (across, down) = (self.scale(0, [LEFT, right]), self.scale(1, [bottom, top]));
         for (x, y) in series.iter_mut().flat_map(|series| &mut series.points) {
             (*x, *y) = (across.place(*x), down.place(*y));

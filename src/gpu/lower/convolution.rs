@@ -122,6 +122,7 @@ impl Lowering<'_> {
         }
         let sums = if slices > 1 { self.buffer(slices * c.quads, Life::Passing)? } else { c };
 
+        let target = self.target;
         self.dispatch_in_parts(all_rows.clone(), &|rows| {
             let share = rows.len() as f64 / all_rows.len() as f64;
             let mut band = Band::new(&convolution, pass, rows);
@@ -134,7 +135,7 @@ impl Lowering<'_> {
             if slices > 1 {
                 band.windows[2] = 0..sums.quads;
             }
-            product(loader, tile, band, slices, [a, b, sums])
+            product(loader, (tile, target), band, slices, [a, b, sums])
                 .constant("C_QUADS", c.quads)
                 .flops(share * convolution.flops())
         })?;

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::Kernel;
+use crate::gpu::Target;
 use crate::gpu::Tile;
 use crate::gpu::layout::View;
 use crate::gpu::shader::{Constant, wgsl};
@@ -19,14 +20,14 @@ pub(super) struct Band {
 
 pub(super) fn product(
     loader: Kernel,
-    tile: Tile,
+    (tile, target): (Tile, &Target),
     band: Band,
     slices: usize,
     [a, b, c]: [View; 3],
 ) -> Kernel {
     let Band { product, first_row, first_depth, windows: [a_window, b_window, c_window] } = band;
     let ([tile_rows, tile_columns], [down, across]) = (tile.size(), tile.grid(product));
-    with_core(loader.named(&format!("tile {}", tile.name())).file(wgsl!("gemm/core")), tile)
+    with_core(loader.named(&format!("tile {}", tile.name())).file(wgsl!("gemm/core")), tile, target)
         .constant("THREADS", tile.threads())
         .constant("TILE_ROWS", tile_rows / 4)
         .constant("TILE_COLUMNS", tile_columns / 4)
@@ -50,7 +51,7 @@ pub(super) fn product(
         .groups(tile.count(product) * slices)
 }
 
-fn with_core(kernel: Kernel, tile: Tile) -> Kernel {
+fn with_core(kernel: Kernel, tile: Tile, target: &Target) -> Kernel {
     let Tile { workers, blocks, depth_step, .. } = tile;
     let in_registers = |kernel: Kernel| {
         kernel
@@ -61,7 +62,19 @@ fn with_core(kernel: Kernel, tile: Tile) -> Kernel {
             .constant("THREAD_COLUMNS", blocks[1])
     };
     match tile.core {
-        Core::Direct => in_registers(kernel).file(wgsl!("gemm/direct")),
+        Core::Direct => {
+            let (threads, quads) = (tile.threads(), 4 * blocks[1]);
+            let kernel = in_registers(kernel).file(wgsl!("gemm/direct"));
+            if target.subgroup_size == Some(threads)
+                && workers[1] == 1
+                && quads.is_multiple_of(threads)
+            {
+                return kernel
+                    .file(wgsl!("gemm/shuffled_columns"))
+                    .constant("SHARE", quads / threads);
+            }
+            kernel.file(wgsl!("gemm/own_columns"))
+        }
         Core::Staged => {
             let teams = tile.threads() / (workers[0] * workers[1]);
             in_registers(kernel)

@@ -1,0 +1,42 @@
+// For direct.wgsl, where a workgroup is one subgroup and its threads all have the same columns.
+// Each loads SHARE of their quads, and they pass them around. On a software adapter a shuffle is
+// one instruction, and a load is a loop over the threads.
+
+struct Worker {
+    @builtin(workgroup_id) group: vec3u,
+    @builtin(local_invocation_index) thread: u32,
+    @builtin(subgroup_invocation_id) member: u32,
+}
+
+// Quad n of block j is number 4 j + n, and belongs to the member with that number modulo THREADS.
+struct ColumnPlaces {
+    outer: array<Place, SHARE>,
+    depth_offset: u32,
+}
+
+fn column_places(at: Worker, tile: Tile) -> ColumnPlaces {
+    let offset = select(at.member % 4u, 0u, B_ALONG_DEPTH);
+    var outer: array<Place, SHARE>;
+    @unroll for (var turn = 0u; turn < SHARE; turn++) {
+        outer[turn] = outer_place(RIGHT, tile.column + turn * THREADS + at.member - offset);
+    }
+    return ColumnPlaces(outer, offset);
+}
+
+fn load_columns(places: ColumnPlaces, depth: u32) -> array<mat4x4f, THREAD_COLUMNS> {
+    let inner = depth_place(RIGHT, depth + places.depth_offset);
+    var own: array<vec4f, SHARE>;
+    @unroll for (var turn = 0u; turn < SHARE; turn++) {
+        own[turn] = fetch(RIGHT, places.outer[turn], inner);
+    }
+    var columns: array<mat4x4f, THREAD_COLUMNS>;
+    @unroll for (var j = 0u; j < THREAD_COLUMNS; j++) {
+        @unroll for (var n = 0u; n < 4u; n++) {
+            columns[j][n] = subgroupShuffle(own[(4u * j + n) / THREADS], (4u * j + n) % THREADS);
+        }
+        if B_ALONG_DEPTH {
+            columns[j] = transpose(columns[j]);
+        }
+    }
+    return columns;
+}
