@@ -9,7 +9,7 @@ use oddroad::models::convae::{ConvAe, Network};
 use oddroad::models::ganomaly::{Architecture, Ganomaly, LossWeights};
 
 use crate::cases::SMALL;
-use crate::compare::{assert_matches, gpu};
+use crate::compare::assert_matches;
 
 pub fn ganomaly_step(side: usize, batch: usize) -> (Graph, Variables) {
     let mut variables = Variables::new();
@@ -46,9 +46,16 @@ fn planned_memory_is_within_a_third_of_what_is_alive() {
     }
 }
 
+/// The pipeline cache and timestamps are among them.
+fn with_optional_features() -> oddroad::gpu::Gpu {
+    let mut gpu = oddroad::gpu::adapters()[0].open().unwrap();
+    gpu.cache_folder = None;
+    gpu
+}
+
 #[test]
 fn a_damaged_pipeline_cache_is_replaced_and_old_ones_are_dropped() {
-    let (Device::Gpu(mut gpu), folder) = (gpu(), tempfile::tempdir().unwrap()) else { panic!() };
+    let (mut gpu, folder) = (with_optional_features(), tempfile::tempdir().unwrap());
     gpu.cache_folder = Some(folder.path().into());
     let vulkan = gpu.adapter().to_string().contains("Vulkan");
     let device = Device::Gpu(gpu);
@@ -77,7 +84,7 @@ fn a_damaged_pipeline_cache_is_replaced_and_old_ones_are_dropped() {
 #[test]
 fn a_profile_times_every_part_and_counts_all_the_work() {
     let traced = SMALL[0].trace();
-    for device in [gpu(), Device::Cpu] {
+    for device in [Device::Gpu(with_optional_features()), Device::Cpu] {
         let mut program = device.compile(&traced.graph, &traced.variables).unwrap();
         let parts = program.profile(&[]).unwrap();
         assert_eq!(parts.iter().map(|part| part.flops).sum::<f64>(), traced.graph.flops());

@@ -1,15 +1,20 @@
 // The activation chosen by ACTIVATION.
-// It uses `select`, since `max` and `clamp` may turn a NaN into a number and hide a divergence.
+
+// False for a NaN. `max` may turn one into a number and hide a divergence, and a compiler may make
+// a `max` of a comparison of floats.
+fn is_negative(x: vec4f) -> vec4<bool> {
+    return bitcast<vec4u>(x) - 0x80000000u <= vec4u(0x7f800000u);
+}
 
 fn activate(index: u32, x: vec4f) -> vec4f {
     var y: vec4f;
     switch ACTIVATION {
-        case RELU: { return select(x, vec4f(), x < vec4f()); }
-        case LEAKY_RELU: { return select(x, ACTIVATION_SLOPE * x, x < vec4f()); }
+        case RELU: { return select(x, vec4f(), is_negative(x)); }
+        case LEAKY_RELU: { return select(x, ACTIVATION_SLOPE * x, is_negative(x)); }
         // Metal's tanh is NaN above 44, and in f32 it is one from 10 on.
         case TANH: { return tanh(select(x, 10.0 * sign(x), abs(x) > vec4f(10.0))); }
-        case GELU: { return select(x, vec4f(), x < vec4f()) - abs(x) * normal_tail(abs(x)); }
-        case ROOT: { return sqrt(select(x, vec4f(), x < vec4f())); }
+        case GELU: { return select(x, vec4f(), is_negative(x)) - abs(x) * normal_tail(abs(x)); }
+        case ROOT: { return sqrt(select(x, vec4f(), is_negative(x))); }
         case SIGMOID: { y = sigmoid(x); }
         case EXP, default: { y = exp(x); }
     }

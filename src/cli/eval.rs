@@ -86,7 +86,8 @@ impl Eval {
         }
         drop(bar);
         if fitted > 0 {
-            console.note(format_args!("warning: the model was fitted on {fitted} of these frames, which biases the figures"));
+            let warning = format!("the model was fitted on {fitted} of these frames");
+            console.note(format_args!("warning: {warning}, which biases the figures"));
         }
 
         let frames = (!self.normal.is_empty()).then(|| Evaluation::new(&scores)).transpose()?;

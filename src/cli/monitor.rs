@@ -46,20 +46,24 @@ pub struct Monitor {
     device: DeviceOption,
 
     /// Raise an alarm after this long of clearly novel frames
-    #[arg(long, value_name = "SECONDS", default_value_t = Sensitivity::default().patience, help_heading = ALARMS)]
+    #[arg(long, value_name = "SECONDS", help_heading = ALARMS)]
+    #[arg(default_value_t = Sensitivity::default().patience)]
     patience: f64,
     /// Raise an alarm after this long without a frame, or with the very same one
-    #[arg(long, value_name = "SECONDS", default_value_t = Sensitivity::default().timeout, help_heading = ALARMS)]
+    #[arg(long, value_name = "SECONDS", help_heading = ALARMS)]
+    #[arg(default_value_t = Sensitivity::default().timeout)]
     timeout: f64,
 
     /// Keep the frames around each alarm, with their scores, in this folder
     #[arg(long, value_name = "DIR", help_heading = RECORDING)]
     record: Option<PathBuf>,
     /// How long to record on each side of an alarm's start and of its end
-    #[arg(long, value_name = "SECONDS", default_value_t = 2.0, requires = "record", help_heading = RECORDING)]
+    #[arg(long, value_name = "SECONDS", default_value_t = 2.0)]
+    #[arg(requires = "record", help_heading = RECORDING)]
     record_margin: f64,
     /// Stop recording when the folder holds this much, such as 500MB
-    #[arg(long, value_name = "SIZE", default_value = "2GB", requires = "record", help_heading = RECORDING)]
+    #[arg(long, value_name = "SIZE", default_value = "2GB")]
+    #[arg(requires = "record", help_heading = RECORDING)]
     record_budget: ByteSize,
 }
 

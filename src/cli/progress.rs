@@ -13,48 +13,54 @@ const LONGEST_SILENCE: Duration = Duration::from_secs(60);
 pub fn observer(console: &Console) -> impl FnMut(Event) -> Result<()> {
     let (mut display, mut bar) = (None, ProgressBar::hidden());
     move |event| {
+        if let Event::Fitting { frames, .. } | Event::Calibrating(frames) = event {
+            (display, bar) = (None, console.bar(Some(frames)));
+        }
         match event {
-            Event::Downloading { name, bytes } => {
-                console.note(format_args!("downloading {name} from Hugging Face ({} MB)", bytes / 1_000_000));
-            }
             Event::Step(progress) => {
                 display.get_or_insert_with(|| Display::new(console, &progress)).show(progress);
             }
-            Event::Resumed(0) => console.note("there is no checkpoint, so training starts at the beginning"),
-            Event::Resumed(steps) => console.note(format_args!("resuming from the checkpoint at step {steps}")),
-            Event::CheckpointReplaced(change) => {
-                console.note(format_args!("warning: starting again and replacing the checkpoint, because {change}"));
-            }
-            Event::NotCheckpointed(error) => console.note(format_args!("warning: no checkpoint: {error}")),
             Event::Frame => bar.inc(1),
             Event::Unreadable(error) => console.unreadable(&error),
-            Event::CriticRedrawn => console.note("the discriminator won outright and starts again"),
-            Event::Skipped(steps) => console.note(format_args!(
-                "{steps} steps overflowed f16, and were skipped to lower the loss's scale"
-            )),
-            Event::Fitting { frames, of } => {
-                (display, bar) = (None, console.bar(Some(frames)));
-                let sample = if frames < of { format!(", a sample of the {of} that fits in memory") } else { String::new() };
-                console.note(format_args!("fitting the later stages on {frames} frames{sample}"));
-            }
-            Event::AlreadyFitted(frames) => console.note(format_args!(
-                "the weights were fitted on {frames} of the held-out frames, which are left out"
-            )),
-            Event::Calibrating(frames) => {
-                (display, bar) = (None, console.bar(Some(frames)));
-                console.note(format_args!("calibrating on {frames} held-out frames"));
-            }
-            Event::Copies(frames) => console.note(format_args!(
-                "{frames} frames equal held-out ones, and were not fitted on"
-            )),
-            Event::GammaTooLarge => console.note(
-                "warning: with this gamma the svm scorer can flag no frame, since known frames \
-                 reach its highest score\n  refit with --weights MODEL --epochs 0 and a smaller --gamma",
-            ),
-            _ => {}
+            other => words(other).into_iter().for_each(|words| console.note(words)),
         }
         Ok(())
     }
+}
+
+fn words(event: Event) -> Option<String> {
+    Some(match event {
+        Event::Downloading { name, bytes } => {
+            format!("downloading {name} from Hugging Face ({:.0} MB)", bytes as f64 / 1e6)
+        }
+        Event::Resumed(0) => "there is no checkpoint, so training starts at the beginning".into(),
+        Event::Resumed(steps) => format!("resuming from the checkpoint at step {steps}"),
+        Event::CheckpointReplaced(change) => {
+            format!("warning: starting again and replacing the checkpoint, because {change}")
+        }
+        Event::NotCheckpointed(error) => format!("warning: no checkpoint: {error}"),
+        Event::CriticRedrawn => "the discriminator won outright and starts again".into(),
+        Event::Skipped(steps) => {
+            format!("{steps} steps overflowed f16, and were skipped to lower the loss's scale")
+        }
+        Event::Fitting { frames, of } if frames < of => format!(
+            "fitting the later stages on {frames} frames, a sample of the {of} that fits in memory"
+        ),
+        Event::Fitting { frames, .. } => format!("fitting the later stages on {frames} frames"),
+        Event::AlreadyFitted(frames) => format!(
+            "the weights were fitted on {frames} of the held-out frames, which are left out"
+        ),
+        Event::Calibrating(frames) => format!("calibrating on {frames} held-out frames"),
+        Event::Copies(frames) => {
+            format!("{frames} frames equal held-out ones, and were not fitted on")
+        }
+        Event::GammaTooLarge => {
+            "warning: with this gamma the svm scorer can flag no frame, since known frames reach \
+             its highest score\n  refit with --weights MODEL --epochs 0 and a smaller --gamma"
+                .into()
+        }
+        _ => return None,
+    })
 }
 
 struct Display<'c> {

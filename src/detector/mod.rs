@@ -9,6 +9,7 @@ mod held_out;
 mod hub;
 mod maps;
 mod network;
+mod order;
 mod room;
 mod settings;
 mod stages;

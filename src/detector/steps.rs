@@ -4,13 +4,13 @@ use std::collections::{BTreeSet, VecDeque};
 use std::sync::mpsc::Receiver;
 
 use ndarray::Array4;
-use rand::seq::SliceRandom;
 use rand_chacha::ChaCha8Rng;
 use serde::{Deserialize, Serialize};
 
 use super::checkpoint::Saver;
 use super::events::Reporter;
 use super::held_out::fingerprints;
+use super::order::shuffled;
 use super::{Event, Network, Progress, Settings, room};
 use crate::data::{Batch, Frames, Prepared, with_batches};
 use crate::graph::{Feed, LossScale, Precision, Variables};
@@ -216,35 +216,4 @@ fn one_hot(frames: &dyn Frames, classes: &[String], indices: &[usize]) -> Vec<f3
         classes.iter().map(move |class| f32::from(Some(class) == own.as_ref()))
     };
     indices.iter().flat_map(row).collect()
-}
-
-/// Every epoch's batches. An epoch's last batch is filled from the start of its order, so that
-/// each frame is seen and the shapes stay fixed. A batch is short only if no frame can be read.
-///
-/// It starts after `turn` steps, whose epoch has `taken` so many frames.
-fn shuffled(
-    prepared: &Prepared,
-    batch: usize,
-    epochs: usize,
-    mut random: ChaCha8Rng,
-    [turn, taken]: [usize; 2],
-) -> impl Iterator<Item = Batch> + Send {
-    let frames = prepared.count();
-    let steps = frames.div_ceil(batch);
-    (0..epochs).flat_map(move |epoch| {
-        let mut order: Vec<_> = (0..frames).collect();
-        order.shuffle(&mut random);
-        let mut order =
-            order.into_iter().cycle().skip(if epoch == turn / steps { taken } else { 0 });
-        (turn.max(epoch * steps)..(epoch + 1) * steps).map(move |_| {
-            let mut filled = Batch::new();
-            while filled.frames < batch {
-                // A lap of the whole order that adds no frame shows that none can be read.
-                if prepared.fill(&mut filled, &mut order.by_ref().take(frames), batch) == 0 {
-                    break;
-                }
-            }
-            filled
-        })
-    })
 }

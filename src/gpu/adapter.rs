@@ -112,7 +112,7 @@ impl Adapter {
             binding_bytes: limits.max_storage_buffer_binding_size,
             buffer_bytes: limits.max_buffer_size,
             subgroups,
-            subgroup_size: fixed.then_some(info.subgroup_max_size as usize),
+            subgroup_size: info.subgroup_max_size.try_into().ok().filter(|_| fixed),
             ..Target::new(self.class())
         };
         let mut descriptor = wgpu::DeviceDescriptor {

@@ -116,8 +116,11 @@ pub(super) fn launches(
         dispatches.iter().map(|it| ((&it.source, it.entry), it)).collect();
     let cache = Cache::open(gpu, dispatches);
     let compile = |dispatch| pipeline(gpu, dispatch, cache.as_ref().map(|it| &it.pipelines));
-    let pipelines: HashMap<_, _> =
-        distinct.into_par_iter().map(|(key, dispatch)| (key, compile(dispatch))).collect();
+    // OpenGL has one context, and wgpu panics on a thread that waits long for it.
+    let in_a_task =
+        if gpu.adapter().info().backend == wgpu::Backend::Gl { distinct.len() } else { 1 };
+    let tasks = Vec::from_iter(distinct).into_par_iter().with_min_len(in_a_task);
+    let pipelines: HashMap<_, _> = tasks.map(|(key, dispatch)| (key, compile(dispatch))).collect();
     gpu.check()?;
     cache.into_iter().for_each(Cache::save);
 

@@ -58,7 +58,7 @@ pub struct Target {
     /// Whether shaders may use subgroup operations.
     pub subgroups: bool,
     /// The threads in a subgroup, if they may and that number never varies.
-    pub subgroup_size: Option<usize>,
+    pub subgroup_size: Option<u8>,
     /// What a graph in mixed precision runs on. [`Gpu::mixed`](super::Gpu::mixed) finds them.
     pub matrices: Option<Matrices>,
     /// A tile to use for every product, in place of the best one for each.

@@ -2,7 +2,7 @@
 
 use ndarray::Array2;
 
-use super::page::{Dot, Frame};
+use super::gathering::{Dot, Frame};
 use super::{Chart, Marks};
 use crate::Device;
 use crate::stats::{Pca, precision_recall_curve, roc_curve};

@@ -3,6 +3,7 @@
 mod chart;
 mod charts;
 mod gallery;
+mod gathering;
 mod heat;
 mod page;
 mod sheet;
@@ -10,8 +11,8 @@ mod top;
 mod verdict;
 
 pub use chart::{Chart, Marks};
+pub use gathering::Report;
 pub use heat::heat_map;
-pub use page::Report;
 pub use sheet::side_by_side;
 
 /// Fills a template, with every string escaped as HTML.

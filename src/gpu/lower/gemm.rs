@@ -65,7 +65,7 @@ fn with_core(kernel: Kernel, tile: Tile, target: &Target) -> Kernel {
         Core::Direct => {
             let (threads, quads) = (tile.threads(), 4 * blocks[1]);
             let kernel = in_registers(kernel).file(wgsl!("gemm/direct"));
-            if target.subgroup_size == Some(threads)
+            if target.subgroup_size.map(usize::from) == Some(threads)
                 && workers[1] == 1
                 && quads.is_multiple_of(threads)
             {
