@@ -1,5 +1,5 @@
 //! Mixed precision. The tests that need cooperative matrices are ignored unless asked for;
-//! `scripts/test-mixed` runs them.
+//! `scripts/test-ignored` runs them.
 
 use ndarray::Array4;
 use oddroad::Device;
