@@ -80,7 +80,9 @@ fn a_signal_ends_ffmpeg_too_when_the_stream_is_silent() {
     let (mut stream, mut lines) =
         (camera.accept().unwrap().0, BufReader::new(child.stdout.take().unwrap()).lines());
     stream.write_all(&workspace.read("drive.mkv")).unwrap();
-    assert!(lines.by_ref().map(Result::unwrap).any(|line| line.contains("stalled")));
+    for awaited in [r#""alarm":false"#, "stalled"] {
+        assert!(lines.by_ref().map(Result::unwrap).any(|line| line.contains(awaited)));
+    }
     workspace.run_after(&format!("kill {}", child.id()), "--version").code(0);
     assert!(child.wait().unwrap().success());
     stream.set_read_timeout(Some(std::time::Duration::from_secs(60))).unwrap();
