@@ -35,7 +35,7 @@ pub struct Row<'a> {
     #[serde(flatten)]
     place: Place,
     #[serde(flatten)]
-    score: Score,
+    pub score: Score,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     nearest: Vec<&'a Place>,
     /// Its heat map's file.

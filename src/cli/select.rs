@@ -46,16 +46,13 @@ impl Select {
         let (mut pool, mut candidates) = (Pool::default(), Vec::new());
         console.scan(&console.bar(footage.count()), &mut scoring, &footage, |shot, found| {
             pool.push(found.score.score, found.features.expect("they were asked for"));
-            candidates.push((
-                Row::new(&detector, &shot.place, found.score, &found.nearest),
-                found.score.novel,
-            ));
+            candidates.push(Row::new(&detector, &shot.place, found.score, &found.nearest));
             Ok(())
         })?;
         let (chosen, mut rows) = (pool.choose(self.budget.get()), self.rows.start(false)?);
-        chosen.iter().try_for_each(|&index| rows.push(&candidates[index].0))?;
+        chosen.iter().try_for_each(|&index| rows.push(&candidates[index]))?;
         rows.commit()?;
-        let novel = chosen.iter().filter(|&&index| candidates[index].1).count();
+        let novel = chosen.iter().filter(|&&index| candidates[index].score.novel).count();
         console.note(format_args!(
             "chose {} of {} frames, of which {novel} are novel",
             chosen.len(),

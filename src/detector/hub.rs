@@ -9,6 +9,8 @@ use super::{Event, Method, Weights};
 use crate::data::Output;
 use crate::{Error, Result};
 
+const HUB: &str = "https://huggingface.co";
+
 /// One revision of one `model.safetensors`.
 struct Published {
     name: &'static str,
@@ -44,7 +46,7 @@ impl Weights {
         let folder = cache().join(format!("models--{}", name.replace('/', "--")));
         let path = folder.join("snapshots").join(revision).join("model.safetensors");
         let mut cached =
-            [&path, &folder.join("blobs").join(sha256)].map(fs::read).into_iter().flatten();
+            [path.clone(), folder.join("blobs").join(sha256)].into_iter().flat_map(fs::read);
         if let Some(file) = cached.find(|file| published.is(file)) {
             return Self::from_bytes(&file, &path);
         }
@@ -61,7 +63,7 @@ impl Weights {
                 format!(
                     "fetch {} elsewhere and give it as --weights FILE,\n  \
                      or use --method convae, classifier or ganomaly, which need no download",
-                    published.address("https://huggingface.co"),
+                    published.address(HUB),
                 ),
             )
         })?;
@@ -87,7 +89,7 @@ impl Published {
     }
 
     fn download(&self) -> Result<Vec<u8>, String> {
-        let hub = variable("HF_ENDPOINT").unwrap_or("https://huggingface.co".into());
+        let hub = variable("HF_ENDPOINT").unwrap_or(HUB.into());
         let file = fetch(&self.address(&hub), self.bytes)?;
         if self.is(&file) { Ok(file) } else { Err("what came is not that file".into()) }
     }

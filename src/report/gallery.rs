@@ -45,13 +45,14 @@ pub struct Card {
 pub fn cards(detector: &Detector, device: &Device, kept: &[&Kept]) -> Result<Vec<Card>> {
     let frames: Vec<_> = kept.iter().map(|kept| kept.prepared.clone()).collect();
     let extras = Extras { map: true, nearest: true, ..Extras::default() };
-    let (mut heats, mut nearest) = (Vec::new(), Vec::new());
+    let (mut drawn, mut nearest) = (Vec::new(), Vec::new());
     detector.scoring_with(device, detector.batch_for(frames.len()), extras)?.stream(
         &frames,
         |index, found| {
             let (found, picture) = (found?, shrunk(&kept[index].picture, LARGE)?);
             let map = found.map.zip(detector.map_scale().ok());
-            heats.push(map.map(|(map, scale)| embedded(&heat_map(&picture, map, scale))));
+            let heat = map.map(|(map, scale)| embedded(&heat_map(&picture, map, scale)));
+            drawn.push((embedded(&picture), heat));
             nearest.push(Vec::from_iter(found.nearest.into_iter().take(NEIGHBOURS)));
             Ok(())
         },
@@ -63,18 +64,18 @@ pub fn cards(detector: &Detector, device: &Device, kept: &[&Kept]) -> Result<Vec
         let place = &known[index].place;
         (place.to_string(), pictures.get(place).cloned())
     };
-    let card = |(index, (kept, heat)): (usize, (&&Kept, _))| {
+    let card = |(index, (kept, (picture, heat))): (usize, (&&Kept, _))| {
         Ok(Card {
             name: kept.name.clone(),
             kind: kept.kind.clone(),
             score: kept.score,
-            picture: embedded(&shrunk(&kept.picture, LARGE)?),
+            picture,
             heat,
             redrawn: redrawn.get(index).map(thumbnail).transpose()?,
             nearest: nearest[index].iter().map(neighbour).collect(),
         })
     };
-    kept.iter().zip(heats).enumerate().map(card).collect()
+    kept.iter().zip(drawn).enumerate().map(card).collect()
 }
 
 /// Those of these known frames that are still where, and what, they were in training.

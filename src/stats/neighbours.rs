@@ -39,11 +39,6 @@ impl Neighbours {
         Ok(Self { bank: points.to_owned(), count })
     }
 
-    /// The points that it keeps.
-    pub fn bank(&self) -> ArrayView2<'_, f32> {
-        self.bank.view()
-    }
-
     /// The score of each row.
     pub fn score(&self, device: &Device, points: ArrayView2<f32>) -> Result<Array1<f32>> {
         Ok(map_rows(device, points, self.sizes(), |points| self.trace(points))?
