@@ -85,6 +85,16 @@ pub const FORWARD: &[Case] = &[
         [3, 40, 31, 3],
         Layer::Forward(|[x, y, _]| smallest([x, y], [3, 1, 1, 33])),
     ),
+    case(
+        "smallest_in_stretches",
+        [2, 130, 131, 2],
+        Layer::Forward(|[x, y, _]| smallest([x, y], [2, 1, 1, 5])),
+    ),
+    case(
+        "smallest_among_equals",
+        [2, 9, 7, 5],
+        Layer::Forward(|[x, ..]| smallest([x.activate(Activation::Relu); 2], [2, 1, 1, 64])),
+    ),
 ];
 
 /// The values, and after them the indices.

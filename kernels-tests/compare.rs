@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use ndarray::{Array, Array2, ArrayRef, Dimension};
-use oddroad::gpu::Target;
+use oddroad::gpu::Options;
 use oddroad::graph::{Feed, Graph, Role, Variables};
 use oddroad::{Device, cpu};
 use rand::{RngExt, SeedableRng};
@@ -24,12 +24,12 @@ static GPU: LazyLock<Device> = LazyLock::new(|| {
     Device::Gpu(if plain { best.open_plain() } else { best.open() }.unwrap())
 });
 
-/// The best adapter, with outputs pre-filled with NaN and guarded, and its target adjusted.
-pub fn gpu_with(adjust: impl FnOnce(&mut Target)) -> Device {
+/// The best adapter, with outputs pre-filled with NaN and guarded, and its options adjusted.
+pub fn gpu_with(adjust: impl FnOnce(&mut Options)) -> Device {
     let Device::Gpu(mut gpu) = GPU.clone() else { unreachable!("Device::gpu gives a GPU") };
-    gpu.target.guarded = true;
+    gpu.options.guarded = true;
     gpu.cache_folder = None;
-    adjust(&mut gpu.target);
+    adjust(&mut gpu.options);
     Device::Gpu(gpu)
 }
 

@@ -8,8 +8,8 @@ pub struct Fixture(SafeTensors<'static>);
 
 impl Fixture {
     pub fn open(name: &str) -> Self {
-        let path =
-            format!("{}/kernels-tests/fixtures/{name}.safetensors", env!("CARGO_MANIFEST_DIR"));
+        // Cargo runs a test in the package's folder, and the bundle of `measure-gpu` in its own.
+        let path = format!("kernels-tests/fixtures/{name}.safetensors");
         Self(SafeTensors::deserialize(std::fs::read(path).unwrap().leak()).unwrap())
     }
 

@@ -48,7 +48,7 @@ fn every_case_matches_the_reference_on_the_cpu_in_f32() {
 #[test]
 fn every_tile_matches_the_reference_on_ragged_shapes() {
     for tile in Tile::ALL {
-        assert_matches(&RAGGED, &gpu_with(|target| target.tile = Some(tile)));
+        assert_matches(&RAGGED, &gpu_with(|options| options.tile = Some(tile)));
     }
 }
 
@@ -58,13 +58,13 @@ fn every_tile_matches_the_reference_on_whole_shapes() {
     let halve = Filter::square(2, 2, 0);
     let whole = case("conv_whole", [4, 16, 16, 256], Layer::Conv(halve, 256));
     for tile in Tile::ALL {
-        assert_matches(&whole, &gpu_with(|target| target.tile = Some(tile)));
+        assert_matches(&whole, &gpu_with(|options| options.tile = Some(tile)));
     }
 }
 
 #[test]
 fn kernels_match_with_the_shader_checks_on() {
-    let checked = gpu_with(|target| target.checked = true);
+    let checked = gpu_with(|options| options.checked = true);
     let names = ["conv_uneven_phases", "batch_norm_in_blocks", "l1_of_each_frame", "cross_entropy"];
     for name in names {
         assert_matches(SMALL.iter().find(|case| case.name == name).unwrap(), &checked);
@@ -74,7 +74,7 @@ fn kernels_match_with_the_shader_checks_on() {
 #[test]
 fn kernels_match_with_default_limits_and_no_optional_feature() {
     let mut plain = oddroad::gpu::adapters()[0].open_plain().unwrap();
-    plain.target.guarded = true;
+    plain.options.guarded = true;
     plain.cache_folder = None;
     SMALL.iter().chain(FORWARD).for_each(|case| assert_matches(case, &Device::Gpu(plain.clone())));
 }

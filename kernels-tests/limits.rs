@@ -1,6 +1,6 @@
 //! Work past the limits of one binding, one grid, one loop and one submission.
 
-use oddroad::gpu::{Class, Plan, Target, Tile};
+use oddroad::gpu::{Class, Options, Plan, Target, Tile};
 use oddroad::graph::{Activation, Feed, Filter, Init, Loss, Mean, Role, Trace, Variables};
 use oddroad::nn::{Conv, Mode};
 use oddroad::{Device, Error};
@@ -12,7 +12,7 @@ const DEFAULT_BINDING: u64 = 128 << 20;
 
 fn plan(case: &Case, device: &Device) -> Plan {
     let Device::Gpu(gpu) = device else { panic!("only a GPU has plans") };
-    Plan::new(&case.trace().graph.fused(), &gpu.target).unwrap()
+    Plan::new(&case.trace().graph.fused(), &gpu.target()).unwrap()
 }
 
 /// The convolution's output is a single frame of 137 MiB.
@@ -28,7 +28,7 @@ fn a_tensor_above_128_mib_is_split_across_bindings() {
     let loss = y.loss(Loss::Product, y.detach(), Mean::OfBatch);
     let outputs = [&[y, loss], &loss.gradients(&variables.parameters(""))[..]].concat();
 
-    let device = gpu_with(|target| target.binding_bytes = DEFAULT_BINDING);
+    let device = gpu_with(|options| options.binding_bytes = DEFAULT_BINDING);
     assert_graph_matches("137 MiB", &device, &trace.finish(&outputs).unwrap(), &variables, &[]);
 }
 
@@ -43,7 +43,7 @@ fn a_grid_above_65535_workgroups_is_folded() {
     let layer = Layer::Conv(Filter::square(1, 1, 0), 1);
     let tiles = case("many tiles", [1, 516, 516, 1], layer);
     let flat = Tile::ALL.into_iter().find(|tile| tile.name() == "software-4x64");
-    let device = gpu_with(|target| target.tile = flat);
+    let device = gpu_with(|options| options.tile = flat);
     assert!(plan(&tiles, &device).dispatches().iter().any(|dispatch| dispatch.grid[1] > 1));
     assert_matches(&tiles, &device);
 }
@@ -65,7 +65,7 @@ fn sums_over_500000_terms_are_whole() {
 
 #[test]
 fn every_kernel_can_be_split_at_unaligned_places() {
-    let tight = gpu_with(|target| target.binding_bytes = 12_000);
+    let tight = gpu_with(|options| options.binding_bytes = 12_000);
     for layer in [
         Layer::Conv(LOPSIDED, 9),
         Layer::Deconv(Filter::square(3, 1, 1), 3, [13, 11]),
@@ -104,7 +104,7 @@ fn the_forward_kernels_can_be_split_too() {
         ("smallest_of_frames", 12_000),
     ] {
         let case = FORWARD.iter().find(|case| case.name == name).unwrap();
-        let tight = gpu_with(|target| target.binding_bytes = bytes);
+        let tight = gpu_with(|options| options.binding_bytes = bytes);
         assert!(
             plan(case, &tight).dispatches().len() > plan(case, &gpu()).dispatches().len(),
             "{name}"
@@ -112,7 +112,7 @@ fn the_forward_kernels_can_be_split_too() {
         assert_matches(case, &tight);
     }
     let attention = FORWARD.iter().find(|case| case.name == "attention_wide").unwrap();
-    assert_matches(attention, &gpu_with(|target| target.submission_flops = 5e6));
+    assert_matches(attention, &gpu_with(|options| options.submission_flops = 5e6));
 }
 
 #[test]
@@ -128,7 +128,7 @@ fn the_memory_of_attention_is_only_that_of_its_operands() {
 fn long_work_is_cut_into_short_submissions() {
     let case = case("cut", [4, 24, 24, 3], Layer::Conv(Filter::square(3, 2, 1), 4));
     let allowed = case.trace().graph.flops() / 5.0;
-    let device = gpu_with(|target| target.submission_flops = allowed);
+    let device = gpu_with(|options| options.submission_flops = allowed);
     assert!(plan(&case, &device).dispatches().iter().all(|dispatch| dispatch.flops <= allowed));
     assert_matches(&case, &device);
 }
@@ -137,10 +137,11 @@ fn long_work_is_cut_into_short_submissions() {
 fn what_cannot_be_split_is_refused() {
     let graph =
         case("wide", [1, 4, 4, 64], Layer::Conv(Filter::covering([4, 4]), 64)).trace().graph;
-    let small = Target::new(Class::Hardware);
-    for target in
-        [Target { binding_bytes: 65_536, ..small }, Target { buffer_bytes: 65_536, ..small }]
+    let usual = Options::default();
+    for small in
+        [Options { binding_bytes: 65_536, ..usual }, Options { buffer_bytes: 65_536, ..usual }]
     {
+        let target = Target::new(Class::Hardware).with_options(small);
         assert!(matches!(Plan::new(&graph, &target), Err(Error::TooLarge(_))));
     }
 }
@@ -153,7 +154,7 @@ fn tensors_that_are_never_alive_together_share_memory() {
     let chain = (0..20).fold(trace.variable(x), |x, _| x.log_softmax());
     let graph = trace.finish(&[chain]).unwrap();
 
-    let pooled = gpu_with(|target| target.guarded = false);
+    let pooled = gpu_with(|options| options.guarded = false);
     let tensor_bytes = 4 * chain.shape().size() as u64;
     for device in [&pooled, &Device::Cpu] {
         let mut program = device.compile(&graph, &variables).unwrap();

@@ -3,7 +3,7 @@
 
 use ndarray::Array4;
 use oddroad::Device;
-use oddroad::gpu::{Target, Tile};
+use oddroad::gpu::{Class, Gpu, Matrices, Tile};
 use oddroad::graph::{AdamSettings, Feed, Filter, Graph, Precision, Role, Trace, Variables};
 use oddroad::models::ganomaly::{Architecture, Ganomaly, LossWeights};
 use oddroad::nn::{Adam, Conv, Mode, mse};
@@ -11,18 +11,24 @@ use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 
 use crate::cases::{Case, Layer, SMALL, UNIT, case, randomize, unbiased};
-use crate::compare::{assert_close, assert_fails, assert_graph_matches, gpu, reference};
+use crate::compare::{assert_close, assert_fails, assert_graph_matches, gpu, gpu_with, reference};
 use crate::kernels::RAGGED;
 
-fn mixed_with(adjust: impl FnOnce(&mut Target)) -> Device {
-    let Device::Gpu(gpu) = gpu() else { unreachable!() };
-    let mut mixed = gpu.mixed().unwrap();
-    adjust(&mut mixed.target);
+fn mixed() -> Gpu {
+    gpu().current_gpu().unwrap().mixed().unwrap()
+}
+
+/// Forces one of the tiles for the adapter's matrices, as `adjust` leaves them.
+fn with_tile_for(number: usize, adjust: impl FnOnce(&mut Matrices)) -> Device {
+    let mut mixed = mixed();
+    let mut matrices = mixed.target().matrices().unwrap();
+    adjust(&mut matrices);
+    mixed.options.tile = Some(Tile::cooperative(mixed.target().class(), matrices)[number]);
     Device::Gpu(mixed)
 }
 
 fn with_tile(number: usize) -> Device {
-    mixed_with(|it| it.tile = Some(Tile::cooperative(it.class, it.matrices.unwrap())[number]))
+    with_tile_for(number, |_| {})
 }
 
 /// With operands that f16 holds exactly, the result must be as close as in `f32`.
@@ -56,11 +62,28 @@ fn every_cooperative_tile_matches_the_reference() {
 #[test]
 #[ignore = "needs cooperative matrices"]
 fn subgroups_may_be_smaller_than_planned_for() {
-    let device = mixed_with(|target| {
-        target.matrices.as_mut().unwrap().largest_subgroup *= 2;
-        target.tile = Some(Tile::cooperative(target.class, target.matrices.unwrap())[1]);
-    });
+    let device = with_tile_for(1, |matrices| matrices.largest_subgroup *= 2);
     assert_exact_operands_match(&RAGGED, &device);
+}
+
+#[test]
+#[ignore = "needs cooperative matrices"]
+fn a_tile_for_other_matrices_than_the_adapters_is_refused() {
+    let traced = RAGGED.trace();
+    let lies: [fn(&mut Matrices); 3] =
+        [|it| it.side = 24 - it.side, |it| it.largest_subgroup /= 2, |it| it.round_first ^= true];
+    for lie in lies {
+        let outcome = with_tile_for(1, lie).compile(&traced.graph, &traced.variables);
+        assert_fails(outcome.map(drop), "lacks the matrices");
+    }
+}
+
+#[test]
+fn a_cooperative_tile_is_refused_on_a_device_that_was_not_opened_for_it() {
+    let (traced, matrices) =
+        (RAGGED.trace(), Matrices { side: 8, largest_subgroup: 8, round_first: false });
+    let device = gpu_with(|it| it.tile = Some(Tile::cooperative(Class::Hardware, matrices)[0]));
+    assert_fails(device.compile(&traced.graph, &traced.variables).map(drop), "lacks the matrices");
 }
 
 #[test]
@@ -146,7 +169,7 @@ fn ganomalys_training_curve_follows_that_of_f32() {
     variables.draw(&variables.parameters(""), &mut ChaCha8Rng::seed_from_u64(0));
     let step = model.training_step(&mut variables, 16, LossWeights::AUTHORS, 2e-4).unwrap();
     let graph = step.graph.clone().with_precision(Precision::Mixed, &mut variables);
-    let mut mixed = mixed_with(|_| {}).compile(&graph, &variables).unwrap();
+    let mut mixed = Device::Gpu(mixed()).compile(&graph, &variables).unwrap();
     let mut full = Device::Cpu.compile(&step.graph, &variables).unwrap();
     let plan = mixed.on_gpu().unwrap().plan();
     let cooperative = plan.dispatches().iter().filter(|it| it.name.contains("tile mixed"));

@@ -1,108 +1,118 @@
 //! naga translates every shader variant for Vulkan, Metal and DX12.
+//!
+//! The results stay in `target/tmp/`, where `scripts/compile-shaders` gives them to other compilers.
 
-use std::collections::HashSet;
-use std::path::Path;
+use std::fs;
+use std::path::{Path, PathBuf};
 
-use naga::back::{hlsl, msl, spv};
-use naga::valid::{Capabilities, ShaderStages, SubgroupOperationSet, ValidationFlags, Validator};
-use oddroad::gpu::{Class, Dispatch, Matrices, Plan, Target, Tile};
+use naga::back::{hlsl, msl, pipeline_constants, spv};
+use naga::valid::{
+    Capabilities, ModuleInfo, ShaderStages, SubgroupOperationSet, ValidationFlags, Validator,
+};
+use naga::{Module, ShaderStage};
+use oddroad::gpu::{Dispatch, Plan};
 
-use crate::cases::{FORWARD, FULL_SIZE, SMALL};
-use crate::kernels::RAGGED;
-use crate::plans::ganomaly_step;
+use crate::cases::FULL_SIZE;
+use crate::variants::{VARIANTS, each_tile, matrix_side, uses_subgroups};
 
-/// As on NVIDIA, on AMD and on Apple.
-fn cooperative_tiles() -> impl Iterator<Item = Tile> {
-    let forms = [(16, 32, false), (16, 64, true), (8, 32, false)].into_iter();
-    forms.flat_map(|(side, largest_subgroup, round_first)| {
-        Tile::cooperative(Class::Hardware, Matrices { side, largest_subgroup, round_first })
-    })
+fn empty_folder(name: &str) -> PathBuf {
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
+    fs::remove_dir_all(&folder).ok();
+    fs::create_dir_all(&folder).unwrap();
+    folder
 }
 
-/// The dispatches of every case, of every tile, and of a training step.
-fn variants() -> Vec<Dispatch> {
-    let hardware = Target::new(Class::Hardware);
-    let step = ganomaly_step(16, 2).0;
-    let others = [
-        (step.clone(), hardware),
-        (step, Target { subgroups: true, ..hardware }),
-        (RAGGED.trace().graph, Target { subgroup_size: Some(8), ..Target::new(Class::Software) }),
-    ];
-
-    let cases = SMALL.iter().chain(FORWARD).map(|case| (case.trace().graph, hardware));
-    let tiles = Tile::ALL.into_iter().chain(cooperative_tiles());
-    let tiles = tiles.map(|tile| (RAGGED.trace().graph, Target { tile: Some(tile), ..hardware }));
-    let mut seen = HashSet::new();
-    let mut variants = Vec::new();
-    for (graph, target) in cases.chain(tiles).chain(others) {
-        let plan = Plan::new(&graph.fused(), &target).unwrap();
-        let new = |it: &&Dispatch| seen.insert((it.source.clone(), it.entry));
-        variants
-            .extend(plan.dispatches().iter().chain([plan.submission_end()]).filter(new).cloned());
-    }
-    variants
-}
-
-/// Also leaves the SPIR-V in `target/tmp/spirv/`, for `spirv-val`.
 #[test]
 fn every_variant_translates_to_spirv_msl_and_hlsl() {
-    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("spirv");
-    std::fs::create_dir_all(&folder).unwrap();
-    for (index, Dispatch { name, source, .. }) in variants().into_iter().enumerate() {
-        let module = naga::front::wgsl::parse_str(&source)
-            .unwrap_or_else(|error| panic!("{name}: {}", error.emit_to_string(&source)));
-        // Only three files need an optional feature.
-        let cooperative = source.contains("enable wgpu_cooperative_matrix");
-        let mut needed = Capabilities::empty();
-        needed
-            .set(Capabilities::SUBGROUP, cooperative || source.contains("subgroup_invocation_id"));
-        needed.set(Capabilities::SHADER_FLOAT16 | Capabilities::COOPERATIVE_MATRIX, cooperative);
-        let info = Validator::new(ValidationFlags::all(), needed)
-            .subgroup_stages(ShaderStages::COMPUTE)
-            .subgroup_operations(
-                SubgroupOperationSet::BASIC
-                    | SubgroupOperationSet::ARITHMETIC
-                    | SubgroupOperationSet::SHUFFLE,
-            )
-            .validate(&module)
-            .unwrap_or_else(|error| panic!("{name}: {}", error.emit_to_string(&source)));
-
+    let [wgsl, spirv, dxc, fxc] = ["wgsl", "spirv", "hlsl", "hlsl-fxc"].map(empty_folder);
+    for (index, variant @ Dispatch { name, source, .. }) in VARIANTS.iter().enumerate() {
+        let write = |folder: &Path, extension: &str, bytes: &[u8]| {
+            fs::write(folder.join(format!("{index}.{extension}")), bytes).unwrap();
+        };
+        let (module, info) = validated(variant);
         let options = spv::Options { lang_version: (1, 3), ..Default::default() };
-        let words = spv::write_vec(&module, &info, &options, None).expect(&name);
-        std::fs::write(folder.join(format!("{index}.spv")), bytemuck::cast_slice(&words)).unwrap();
+        let words = spv::write_vec(&module, &info, &options, None).expect(name);
+        write(&spirv, "spv", bytemuck::cast_slice(&words));
 
-        if source.contains("coop_mat16x16") {
-            continue; // Metal has 8x8 matrices only, and HLSL none.
+        // Metal has 8x8 matrices only, and HLSL none.
+        if matrix_side(variant) != Some(16) {
+            let options = msl::Options { lang_version: (2, 3), ..Default::default() };
+            let (_, metal) =
+                msl::write_string(&module, &info, &options, &Default::default()).expect(name);
+            assert!(metal.entry_point_names.iter().all(Result::is_ok), "{name} in MSL");
         }
-        let options = msl::Options { lang_version: (2, 3), ..Default::default() };
-        let (_, metal) =
-            msl::write_string(&module, &info, &options, &Default::default()).expect(&name);
-        assert!(metal.entry_point_names.iter().all(Result::is_ok), "{name} in MSL");
-
-        if cooperative {
-            continue;
+        if matrix_side(variant).is_none() {
+            let hlsl = |model| as_on_dx12(variant, &module, &info, model);
+            write(&wgsl, "wgsl", source.as_bytes());
+            write(&dxc, "hlsl", hlsl(hlsl::ShaderModel::V6_5).as_bytes());
+            // Under FXC, wgpu offers no subgroups.
+            if !uses_subgroups(variant) {
+                write(&fxc, "hlsl", hlsl(hlsl::ShaderModel::V5_1).as_bytes());
+            }
         }
-        let (mut text, options, pipeline) = (String::new(), Default::default(), Default::default());
-        let direct3d =
-            hlsl::Writer::new(&mut text, &options, &pipeline).write(&module, &info, None);
-        assert!(
-            direct3d.expect(&name).entry_point_names.iter().all(Result::is_ok),
-            "{name} in HLSL"
-        );
     }
+}
+
+/// Validates a variant with no optional feature but those that it declares.
+fn validated(variant @ Dispatch { name, source, .. }: &Dispatch) -> (Module, ModuleInfo) {
+    let module = naga::front::wgsl::parse_str(source)
+        .unwrap_or_else(|error| panic!("{name}: {}", error.emit_to_string(source)));
+    let mut needed = Capabilities::empty();
+    let for_matrices = Capabilities::SHADER_FLOAT16 | Capabilities::COOPERATIVE_MATRIX;
+    needed.set(Capabilities::SUBGROUP, uses_subgroups(variant));
+    needed.set(for_matrices, matrix_side(variant).is_some());
+    let info = Validator::new(ValidationFlags::all(), needed)
+        .subgroup_stages(ShaderStages::COMPUTE)
+        .subgroup_operations(
+            SubgroupOperationSet::BASIC
+                | SubgroupOperationSet::ARITHMETIC
+                | SubgroupOperationSet::SHUFFLE,
+        )
+        .validate(&module)
+        .unwrap_or_else(|error| panic!("{name}: {}", error.emit_to_string(source)));
+    (module, info)
+}
+
+/// HLSL as `load_shader` in wgpu-hal's DX12 back end writes it for an unchecked module, after a line
+/// with the entry point's name.
+fn as_on_dx12(
+    variant: &Dispatch,
+    module: &Module,
+    info: &ModuleInfo,
+    shader_model: hlsl::ShaderModel,
+) -> String {
+    let entry = Some((ShaderStage::Compute, variant.entry));
+    let (module, info) =
+        pipeline_constants::process_overrides(module, info, entry, &Default::default()).unwrap();
+    let register = |register| hlsl::BindTarget { register, ..Default::default() };
+    let bindings = module.global_variables.iter().filter_map(|(_, global)| global.binding);
+    let options = hlsl::Options {
+        shader_model,
+        binding_map: bindings.map(|it| (it, register(it.binding))).collect(),
+        fake_missing_bindings: false,
+        special_constants_binding: Some(register(0)),
+        zero_initialize_workgroup_memory: false,
+        restrict_indexing: false,
+        force_loop_bounding: false,
+        ..Default::default()
+    };
+    let entry_point = entry.map(|(stage, name)| (stage, name.to_owned()));
+    let (mut text, pipeline) =
+        (String::new(), hlsl::PipelineOptions { entry_point, ..Default::default() });
+    let written = hlsl::Writer::new(&mut text, &options, &pipeline).write(&module, &info, None);
+    let entry = written.expect(&variant.name).entry_point_names.remove(0).expect(&variant.name);
+    format!("// {entry}\n// {}\n{text}", variant.name)
 }
 
 /// Also leaves these shaders in `target/tmp/tiles/`, for a GPU vendor's compiler to look at.
 #[test]
 fn every_tile_fits_the_default_limits_on_a_full_size_layer() {
-    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("tiles");
-    std::fs::create_dir_all(&folder).unwrap();
+    let folder = empty_folder("tiles");
     let layer =
         FULL_SIZE.iter().find(|case| case.name == "conv_64_to_128").unwrap().trace().graph.fused();
     let limits = wgpu::Limits::default();
-    for tile in Tile::ALL.into_iter().chain(cooperative_tiles()) {
-        let plan =
-            Plan::new(&layer, &Target { tile: Some(tile), ..Target::new(tile.class) }).unwrap();
+    for (tile, target) in each_tile() {
+        let plan = Plan::new(&layer, &target).unwrap();
         for product in plan.dispatches().iter().filter(|dispatch| dispatch.flops > 0.0) {
             let module = naga::front::wgsl::parse_str(&product.source).unwrap();
             let globals = module.global_variables.iter().map(|(_, global)| global);
@@ -119,7 +129,7 @@ fn every_tile_fits_the_default_limits_on_a_full_size_layer() {
             );
 
             let pass = product.name.split(' ').next().unwrap();
-            std::fs::write(folder.join(format!("{}-{pass}.wgsl", tile.name())), &product.source)
+            fs::write(folder.join(format!("{}-{pass}.wgsl", tile.name())), &product.source)
                 .unwrap();
         }
     }
@@ -127,16 +137,15 @@ fn every_tile_fits_the_default_limits_on_a_full_size_layer() {
 
 #[test]
 fn the_variants_use_every_shader_file() {
-    let variants = variants();
     let shaders = walkdir::WalkDir::new(Path::new(env!("CARGO_MANIFEST_DIR")).join("shaders"));
     for entry in shaders.into_iter().map(Result::unwrap).filter(|it| it.file_type().is_file()) {
         if entry.file_name() == "arithmetic.wgsl" {
             continue; // `oddroad bench --profile` runs it, in the command's tests.
         }
-        let text = std::fs::read_to_string(entry.path()).unwrap();
+        let text = fs::read_to_string(entry.path()).unwrap();
         let opening = text.lines().next().unwrap();
         let used =
-            variants.iter().any(|variant| variant.source.lines().any(|line| line == opening));
+            VARIANTS.iter().any(|variant| variant.source.lines().any(|line| line == opening));
         assert!(used, "no variant uses {}", entry.path().display());
     }
 }

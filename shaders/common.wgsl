@@ -5,6 +5,12 @@
 //
 // Names in capitals that no file defines are constants of one dispatch; src/gpu/shader.rs puts
 // them in front, numbers the bindings, and expands the loops marked @unroll.
+//
+// Three habits keep every compiler content, and scripts/compile-shaders checks the result:
+// - Builtins are arguments of their own. In a struct, Tint takes a uniform one for divergent, and
+//   naga's HLSL gives a subgroup's no semantic.
+// - Zeros are `var x: Alias;`. For `Alias()`, naga's HLSL can define one helper twice.
+// - Nothing is named `dx`, which is a namespace in DXC.
 
 // The activations.
 const RELU = 0u;
@@ -15,14 +21,9 @@ const EXP = 4u;
 const GELU = 5u;
 const ROOT = 6u;
 
-struct Invocation {
-    @builtin(workgroup_id) group: vec3u,
-    @builtin(local_invocation_index) thread: u32,
-}
-
 // Workgroups are numbered through a grid GRID_WIDTH wide. Those from GROUPS on have no work.
-fn group_index(at: Invocation) -> u32 {
-    return at.group.y * GRID_WIDTH + at.group.x;
+fn group_index(id: vec3u) -> u32 {
+    return id.y * GRID_WIDTH + id.x;
 }
 
 // Which lanes of the quad at `index` are channels, not padding.

@@ -47,7 +47,7 @@ pub use detector::{
     Checkpoint, Detector, Evaluation, Event, FORMAT_VERSION, Figures, KnownFrame, Method, Progress,
     Provenance, ScorerName, Settings, Summary, Training, Truth, Weights,
 };
-pub use device::{Device, Program};
+pub use device::{Auto, Device, Program};
 pub use error::{Error, Result};
 pub use pipeline::{Extras, Finding, Score, Scoring};
 pub use timing::Timing;

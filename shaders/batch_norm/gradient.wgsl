@@ -8,7 +8,7 @@ var<storage, read> x: array<vec4f>;
 // [mean, biased variance][COLUMNS]
 var<storage, read> moments: array<vec4f>;
 var<storage, read> scale: array<vec4f>;
-var<storage, read_write> dx: array<vec4f>;
+var<storage, read_write> x_gradient: array<vec4f>;
 var<storage, read_write> dscale: array<vec4f>;
 var<storage, read_write> dshift: array<vec4f>;
 
@@ -43,6 +43,6 @@ fn sweep(rows: Rows, column: u32, total: Partial) {
     let slope = total.weighted * inverse * inverse / f32(ROWS);
     let offset = total.plain / f32(ROWS);
     for (var index = rows.first; index < rows.end; index += ROW_STEP) {
-        dx[index] = gain * (dy[index] - offset - (x[index] - mean) * slope);
+        x_gradient[index] = gain * (dy[index] - offset - (x[index] - mean) * slope);
     }
 }

@@ -31,6 +31,6 @@ fn c_column(channel: u32) -> Place {
     return dense(channel / 4u);
 }
 
-fn end_depth() -> u32 {
+fn end_depth(phase: u32) -> u32 {
     return END_DEPTH;
 }

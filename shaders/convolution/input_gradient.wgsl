@@ -14,34 +14,34 @@ const C_EXTENT = INPUT;
 
 const CELLS = (INPUT + STRIDE - 1u) / STRIDE;
 
-fn position_in_cell() -> vec2u {
+fn position_in_cell(phase: u32) -> vec2u {
     return vec2u(phase % STRIDE.x, phase / STRIDE.x);
 }
 
-fn first_tap() -> vec2u {
-    return (position_in_cell() + PADDING) % STRIDE;
+fn first_tap(phase: u32) -> vec2u {
+    return (position_in_cell(phase) + PADDING) % STRIDE;
 }
 
 // How many taps this phase has. The first case is a constant, which makes divisions by it cheap.
-fn taps() -> vec2u {
+fn taps(phase: u32) -> vec2u {
     if all(KERNEL % STRIDE == vec2u()) {
         return KERNEL / STRIDE;
     }
-    return (KERNEL + STRIDE - 1u - first_tap()) / STRIDE;
+    return (KERNEL + STRIDE - 1u - first_tap(phase)) / STRIDE;
 }
 
 // Which of this phase's taps a depth belongs to.
 fn tap_of(depth: u32) -> vec2u {
     let tap = depth / (4u * OUTPUT_QUADS);
-    let across = max(taps().x, 1u);
+    let across = max(taps(own_phase).x, 1u);
     return vec2u(tap % across, tap / across);
 }
 
 fn a_outer(cell: u32) -> Place {
     let at = locate(cell, CELLS);
-    let under_first_tap = at.xy + (position_in_cell() + PADDING) / STRIDE;
+    let under_first_tap = at.xy + (position_in_cell(own_phase) + PADDING) / STRIDE;
     let place = place_in(OUTPUT, OUTPUT_QUADS, at.z, vec2i(under_first_tap), 0u);
-    return only_if(all(at.xy * STRIDE + position_in_cell() < INPUT), place);
+    return only_if(all(at.xy * STRIDE + position_in_cell(own_phase) < INPUT), place);
 }
 
 fn a_depth(depth: u32) -> Place {
@@ -53,7 +53,7 @@ fn b_outer(channel: u32) -> Place {
 }
 
 fn b_depth(depth: u32) -> Place {
-    let tap = first_tap() + tap_of(depth) * STRIDE;
+    let tap = first_tap(own_phase) + tap_of(depth) * STRIDE;
     let channel = depth % (4u * OUTPUT_QUADS);
     let place = dense(channel * PATCH_QUADS + (tap.y * KERNEL.x + tap.x) * INPUT_QUADS);
     return only_if(OUTPUT_CHANNELS % 4u == 0u || channel < OUTPUT_CHANNELS, place);
@@ -61,13 +61,13 @@ fn b_depth(depth: u32) -> Place {
 
 fn c_row(cell: u32) -> Place {
     let at = locate(cell, CELLS);
-    return place_in(INPUT, INPUT_QUADS, at.z, vec2i(at.xy * STRIDE + position_in_cell()), 0u);
+    return place_in(INPUT, INPUT_QUADS, at.z, vec2i(at.xy * STRIDE + position_in_cell(own_phase)), 0u);
 }
 
 fn c_column(channel: u32) -> Place {
     return dense(channel / 4u);
 }
 
-fn end_depth() -> u32 {
-    return taps().x * taps().y * 4u * OUTPUT_QUADS;
+fn end_depth(phase: u32) -> u32 {
+    return taps(phase).x * taps(phase).y * 4u * OUTPUT_QUADS;
 }

@@ -54,6 +54,6 @@ fn c_column(column: u32) -> Place {
     return within_cell(column, INPUT);
 }
 
-fn end_depth() -> u32 {
+fn end_depth(phase: u32) -> u32 {
     return END_DEPTH;
 }

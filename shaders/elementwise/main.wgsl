@@ -2,8 +2,8 @@
 // The tensors are bound from their quad FIRST on, so `i` is quad FIRST + i of the whole.
 
 @compute @workgroup_size(THREADS)
-fn main(at: Invocation) {
-    let i = group_index(at) * THREADS + at.thread;
+fn main(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) thread: u32) {
+    let i = group_index(id) * THREADS + thread;
     if i < COUNT {
         apply(i);
     }

@@ -95,16 +95,20 @@ fn store_finished(tile: Tile, thread: u32, i: u32, j: u32) {
 }
 
 @compute @workgroup_size(THREADS)
-fn main(at: Invocation, @builtin(subgroup_id) team: u32) {
-    if group_index(at) >= GROUPS {
+fn main(
+    @builtin(workgroup_id) id: vec3u,
+    @builtin(local_invocation_index) thread: u32,
+    @builtin(subgroup_id) team: u32,
+) {
+    if group_index(id) >= GROUPS {
         return;
     }
-    let tile = tile_of(group_index(at));
+    let tile = tile_of(group_index(id));
     var loaders: array<Loader, LOADS>;
     var blocks: array<Block, LOADS>;
     @unroll for (var n = 0u; n < LOADS; n++) {
-        loaders[n] = loader_of(side_of(n), tile, (n * THREADS + at.thread) % loaders_of(n));
-        if tile.first_depth < tile.end_depth && at.thread < loaders_of(n) {
+        loaders[n] = loader_of(side_of(n), tile, (n * THREADS + thread) % loaders_of(n));
+        if tile.first_depth < tile.end_depth && thread < loaders_of(n) {
             blocks[n] = load(side_of(n), loaders[n], tile.first_depth);
         }
     }
@@ -112,13 +116,13 @@ fn main(at: Invocation, @builtin(subgroup_id) team: u32) {
     var sums: array<array<Sum, TEAM_COLUMNS>, TEAM_ROWS>;
     for (var depth = tile.first_depth; depth < tile.end_depth; depth += DEPTH_STEP) {
         @unroll for (var n = 0u; n < LOADS; n++) {
-            if at.thread < loaders_of(n) {
+            if thread < loaders_of(n) {
                 stage_block(side_of(n), loaders[n], blocks[n]);
             }
         }
         workgroupBarrier();
         @unroll for (var n = 0u; n < LOADS; n++) {
-            if depth + DEPTH_STEP < tile.end_depth && at.thread < loaders_of(n) {
+            if depth + DEPTH_STEP < tile.end_depth && thread < loaders_of(n) {
                 blocks[n] = load(side_of(n), loaders[n], depth + DEPTH_STEP);
             }
         }
@@ -144,7 +148,7 @@ fn main(at: Invocation, @builtin(subgroup_id) team: u32) {
             if team < TEAMS {
                 coopStoreT(sums[i][j], &finished[team * AREA], FRAGMENT);
             }
-            store_finished(tile, at.thread, i, j);
+            store_finished(tile, thread, i, j);
         }
     }
 }

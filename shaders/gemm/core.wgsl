@@ -7,7 +7,7 @@
 //   c_row(row), c_column(column) -> Place      the two parts of an address in C
 //   A_EXTENT, B_EXTENT, C_EXTENT               the frame outside which there is no element
 //   A_ALONG_DEPTH, B_ALONG_DEPTH               whether a quad is four depths or four outer indices
-//   end_depth() -> u32
+//   end_depth(phase) -> u32
 //
 // A workgroup computes one tile of C, TILE_ROWS x TILE_COLUMNS quads, for one slice of the depth and
 // one phase. direct.wgsl, staged.wgsl and cooperative.wgsl are the three ways of doing so. With
@@ -41,8 +41,9 @@ fn only_if(inside: bool, place: Place) -> Place {
     return Place(place.quad, select(NOWHERE, place.at, inside));
 }
 
-// Which of PHASES products this workgroup belongs to.
-var<private> phase: u32;
+// Which of PHASES products this workgroup belongs to. Tint takes a private variable for divergent, so
+// nothing that decides whether a barrier is reached may read it.
+var<private> own_phase: u32;
 
 struct Tile {
     row: u32,
@@ -54,12 +55,13 @@ struct Tile {
 
 // Neighbouring workgroups share their rows of A.
 fn tile_of(group: u32) -> Tile {
-    phase = group / COLUMN_TILES % PHASES;
+    let phase = group / COLUMN_TILES % PHASES;
+    own_phase = phase;
     let row = FIRST_ROW + group / (COLUMN_TILES * PHASES) % ROW_TILES * 4u * TILE_ROWS;
     let column = group % COLUMN_TILES * 4u * TILE_COLUMNS;
     let slice = group / (COLUMN_TILES * PHASES * ROW_TILES);
     let depth = FIRST_DEPTH + slice * SLICE_DEPTH;
-    return Tile(row, column, slice, depth, min(depth + SLICE_DEPTH, end_depth()));
+    return Tile(row, column, slice, depth, min(depth + SLICE_DEPTH, end_depth(phase)));
 }
 
 fn outer_place(side: u32, index: u32) -> Place {
@@ -70,7 +72,7 @@ fn outer_place(side: u32, index: u32) -> Place {
 }
 
 fn depth_place(side: u32, depth: u32) -> Place {
-    let inside = WHOLE_DEPTH || depth < end_depth();
+    let inside = WHOLE_DEPTH || depth < end_depth(own_phase);
     if side == LEFT {
         return only_if(inside, a_depth(depth));
     }

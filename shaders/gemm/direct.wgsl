@@ -33,19 +33,19 @@ fn load_block(side: u32, strip: Strip, depth: u32) -> mat4x4f {
 }
 
 @compute @workgroup_size(THREADS)
-fn main(at: Worker) {
-    let group = group_index(Invocation(at.group, at.thread));
+fn main(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) thread: u32) {
+    let group = group_index(id);
     if group >= GROUPS {
         return;
     }
     let tile = tile_of(group);
     var a_strips: array<Strip, THREAD_ROWS>;
     @unroll for (var i = 0u; i < THREAD_ROWS; i++) {
-        a_strips[i] = strip_at(LEFT, tile.row + 4u * row_quad(at.thread, i), 1u);
+        a_strips[i] = strip_at(LEFT, tile.row + 4u * row_quad(thread, i), 1u);
     }
-    let b_places = column_places(at, tile);
+    let b_places = column_places(thread, tile);
 
-    var sums = Sums();
+    var sums: Sums;
     for (var depth = tile.first_depth; depth < tile.end_depth; depth += 4u) {
         let columns = load_columns(b_places, depth);
         @unroll for (var i = 0u; i < THREAD_ROWS; i++) {
@@ -60,7 +60,7 @@ fn main(at: Worker) {
     @unroll for (var i = 0u; i < THREAD_ROWS; i++) {
         @unroll for (var j = 0u; j < THREAD_COLUMNS; j++) {
             @unroll for (var row = 0u; row < 4u; row++) {
-                store_row(tile, at.thread, i, j, row, sums[i][j][row]);
+                store_row(tile, thread, i, j, row, sums[i][j][row]);
             }
         }
     }

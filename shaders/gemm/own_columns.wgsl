@@ -1,12 +1,11 @@
 // Each thread of direct.wgsl loads its own columns.
 
-alias Worker = Invocation;
 alias ColumnPlaces = array<Strip, THREAD_COLUMNS>;
 
-fn column_places(at: Worker, tile: Tile) -> ColumnPlaces {
+fn column_places(thread: u32, tile: Tile) -> ColumnPlaces {
     var strips: ColumnPlaces;
     @unroll for (var j = 0u; j < THREAD_COLUMNS; j++) {
-        strips[j] = strip_at(RIGHT, tile.column + 4u * column_quad(at.thread, j), 1u);
+        strips[j] = strip_at(RIGHT, tile.column + 4u * column_quad(thread, j), 1u);
     }
     return strips;
 }

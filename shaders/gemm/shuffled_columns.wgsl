@@ -2,23 +2,18 @@
 // Each loads SHARE of their quads, and they pass them around. On a software adapter a shuffle is
 // one instruction, and a load is a loop over the threads.
 
-struct Worker {
-    @builtin(workgroup_id) group: vec3u,
-    @builtin(local_invocation_index) thread: u32,
-    @builtin(subgroup_invocation_id) member: u32,
-}
-
 // Quad n of block j is number 4 j + n, and belongs to the member with that number modulo THREADS.
 struct ColumnPlaces {
     outer: array<Place, SHARE>,
     depth_offset: u32,
 }
 
-fn column_places(at: Worker, tile: Tile) -> ColumnPlaces {
-    let offset = select(at.member % 4u, 0u, B_ALONG_DEPTH);
+fn column_places(thread: u32, tile: Tile) -> ColumnPlaces {
+    let member = subgroupExclusiveAdd(1u);
+    let offset = select(member % 4u, 0u, B_ALONG_DEPTH);
     var outer: array<Place, SHARE>;
     @unroll for (var turn = 0u; turn < SHARE; turn++) {
-        outer[turn] = outer_place(RIGHT, tile.column + turn * THREADS + at.member - offset);
+        outer[turn] = outer_place(RIGHT, tile.column + turn * THREADS + member - offset);
     }
     return ColumnPlaces(outer, offset);
 }

@@ -68,18 +68,18 @@ fn store_block(tile: Tile, thread: u32, i: u32, j: u32, block: mat4x4f) {
 }
 
 @compute @workgroup_size(THREADS)
-fn main(at: Invocation) {
-    if group_index(at) >= GROUPS {
+fn main(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) thread: u32) {
+    if group_index(id) >= GROUPS {
         return;
     }
-    let tile = tile_of(group_index(at));
+    let tile = tile_of(group_index(id));
     // The first threads load A, and the last B. What any between them load is dropped.
-    let side = select(RIGHT, LEFT, at.thread < A_LOADERS);
-    let loads = A_LOADERS + B_LOADERS == THREADS || side == LEFT || at.thread >= THREADS - B_LOADERS;
-    let loader = loader_of(side, tile, at.thread % (DEPTH_QUADS * tile_quads(side)));
+    let side = select(RIGHT, LEFT, thread < A_LOADERS);
+    let loads = A_LOADERS + B_LOADERS == THREADS || side == LEFT || thread >= THREADS - B_LOADERS;
+    let loader = loader_of(side, tile, thread % (DEPTH_QUADS * tile_quads(side)));
     let slots = slots_of(side, loader);
-    let member = at.thread % TEAM;
-    let team_depth = at.thread / TEAM % TEAMS * TEAM_DEPTH;
+    let member = thread % TEAM;
+    let team_depth = thread / TEAM % TEAMS * TEAM_DEPTH;
     // Only those that `shuffled_like` picks are used, and so take registers.
     var reads: array<vec2u, TEAM_DEPTH>;
     @unroll for (var k = 0u; k < TEAM_DEPTH; k++) {
@@ -87,8 +87,8 @@ fn main(at: Invocation) {
         reads[k].y = staged(RIGHT, team_depth + k, column_quad(member, 0u));
     }
 
-    var sums = Sums();
-    var block = Block();
+    var sums: Sums;
+    var block: Block;
     if tile.first_depth < tile.end_depth {
         block = load(side, loader, tile.first_depth);
     }
@@ -120,7 +120,7 @@ fn main(at: Invocation) {
     }
     @unroll for (var i = 0u; i < THREAD_ROWS; i++) {
         @unroll for (var j = 0u; j < THREAD_COLUMNS; j++) {
-            store_block(tile, at.thread, i, j, sums[i][j]);
+            store_block(tile, thread, i, j, sums[i][j]);
         }
     }
 }

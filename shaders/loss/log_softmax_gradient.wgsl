@@ -3,7 +3,7 @@
 
 var<storage, read> dy: array<vec4f>;
 var<storage, read> y: array<vec4f>;
-var<storage, read_write> dx: array<vec4f>;
+var<storage, read_write> x_gradient: array<vec4f>;
 
 const QUADS = (CHANNELS + 3u) / 4u;
 
@@ -17,6 +17,6 @@ fn apply(i: u32) {
     }
     for (var quad = 0u; quad < QUADS; quad++) {
         let gradient = dy[i + quad] - exp(y[i + quad]) * total;
-        dx[i + quad] = select(vec4f(), gradient, real_lanes(quad, CHANNELS));
+        x_gradient[i + quad] = select(vec4f(), gradient, real_lanes(quad, CHANNELS));
     }
 }

@@ -34,24 +34,24 @@ struct Share {
 }
 
 // Each segment has workgroups for this many of its blocks.
-fn share_of(at: Reducer, blocks: u32) -> Share {
-    let group = group_index(Invocation(at.group, at.thread));
+fn share_of(id: vec3u, thread: u32, blocks: u32) -> Share {
+    let group = group_index(id);
     let segment = (FIRST_BLOCK + group / TILES) / blocks;
     let block = (FIRST_BLOCK + group / TILES) % blocks;
-    let column = group % TILES * TILE_COLUMNS + at.thread % TILE_COLUMNS;
-    let lane = at.thread / TILE_COLUMNS;
+    let column = group % TILES * TILE_COLUMNS + thread % TILE_COLUMNS;
+    let lane = thread / TILE_COLUMNS;
     let working = group < GROUPS && column < COLUMNS;
     let first = (segment * ROWS + block * BLOCK_ROWS + lane) * COLUMNS + column - BASE;
     let end = (segment * ROWS + min((block + 1u) * BLOCK_ROWS, ROWS)) * COLUMNS - BASE;
     return Share(segment, block, column, lane, working, Rows(first, select(0u, end, working)));
 }
 
-fn reduce_block(at: Reducer, share: Share) -> Partial {
-    var own = Partial();
+fn reduce_block(thread: u32, share: Share) -> Partial {
+    var own: Partial;
     for (var index = share.rows.first; index < share.rows.end; index += ROW_STEP) {
         own = merge(own, term(index, share.column));
     }
-    return merge_lanes(at, own);
+    return merge_lanes(thread, own);
 }
 
 fn conclude(share: Share, total: Partial) {
@@ -64,15 +64,15 @@ fn conclude(share: Share, total: Partial) {
 }
 
 @compute @workgroup_size(THREADS)
-fn reduce_whole(at: Reducer) {
-    let share = share_of(at, 1u);
-    conclude(share, reduce_block(at, share));
+fn reduce_whole(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) thread: u32) {
+    let share = share_of(id, thread, 1u);
+    conclude(share, reduce_block(thread, share));
 }
 
 @compute @workgroup_size(THREADS)
-fn reduce_blocks(at: Reducer) {
-    let share = share_of(at, BLOCKS);
-    let partial = reduce_block(at, share);
+fn reduce_blocks(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) thread: u32) {
+    let share = share_of(id, thread, BLOCKS);
+    let partial = reduce_block(thread, share);
     if share.working && share.lane == 0u {
         partials[(share.segment * BLOCKS + share.block) * COLUMNS + share.column] = partial;
     }
@@ -80,11 +80,11 @@ fn reduce_blocks(at: Reducer) {
 
 // Where there is a sweep, every block's workgroup merges the partial results for itself.
 @compute @workgroup_size(THREADS)
-fn merge_blocks(at: Reducer) {
-    let share = share_of(at, MERGING_BLOCKS);
-    var own = Partial();
+fn merge_blocks(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) thread: u32) {
+    let share = share_of(id, thread, MERGING_BLOCKS);
+    var own: Partial;
     for (var block = share.lane; block < select(0u, BLOCKS, share.working); block += LANES) {
         own = merge(own, partials[(share.segment * BLOCKS + block) * COLUMNS + share.column]);
     }
-    conclude(share, merge_lanes(at, own));
+    conclude(share, merge_lanes(thread, own));
 }

@@ -1,27 +1,19 @@
-// Gives thread zero of a plain sum of one column the total, with one barrier.
+// Gives every thread of a plain sum of one column the total, with one barrier.
 // It assumes nothing of which threads share a subgroup, or of how many do.
-
-struct Reducer {
-    @builtin(workgroup_id) group: vec3u,
-    @builtin(local_invocation_index) thread: u32,
-    @builtin(subgroup_id) subgroup: u32,
-    @builtin(num_subgroups) subgroups: u32,
-    @builtin(subgroup_invocation_id) member: u32,
-}
 
 const_assert TILE_COLUMNS == 1u;
 
+// Each subgroup's sum in the place of one of its threads, and zeros elsewhere.
 var<workgroup> subtotals: array<Partial, THREADS>;
 
-fn merge_lanes(at: Reducer, own: Partial) -> Partial {
-    let subtotal = subgroupAdd(own);
-    if at.member == 0u {
-        subtotals[at.subgroup] = subtotal;
-    }
+fn merge_lanes(thread: u32, own: Partial) -> Partial {
+    let member = subgroupExclusiveAdd(1u);
+    let members = subgroupAdd(1u);
+    subtotals[thread] = select(vec4f(), subgroupAdd(own), member == 0u);
     workgroupBarrier();
-    var total = Partial();
-    for (var subgroup = 0u; subgroup < select(0u, at.subgroups, at.thread == 0u); subgroup++) {
-        total += subtotals[subgroup];
+    var total: Partial;
+    for (var other = member; other < THREADS; other += members) {
+        total += subtotals[other];
     }
-    return total;
+    return subgroupAdd(total);
 }

@@ -1,84 +1,94 @@
-// The KEPT smallest of each segment's candidates and of its earlier ones, with their indices, as a
-// reduction of one column whose partial result is a short sorted list.
+// The KEPT smallest of each segment's candidates and of its earlier ones, in order, with their indices.
 //
-// The candidates have CHANNELS a pixel, and each segment's are numbered from FIRST_INDEX.
+// A segment has ROWS quads of candidates, CHANNELS a pixel, numbered from FIRST_INDEX. This dispatch
+// searches those from FIRST_ROW to END_ROW, with a workgroup for each segment from FIRST_SEGMENT on.
+//
+// Each thread knows the smallest of its share that has not been taken. In each round the workgroup
+// takes the smallest of those, and only the thread that held it searches again. So no thread keeps a
+// list, which a GPU would have to spill to memory.
 
-var<storage, read> candidates: array<vec4f>;
-var<storage, read> earlier_values: array<vec4f>;
+var<storage, read> candidates: array<vec4u>;
+var<storage, read> earlier_values: array<vec4u>;
 var<storage, read> earlier_indices: array<vec4f>;
-var<storage, read_write> values: array<vec4f>;
+var<storage, read_write> values: array<vec4u>;
 var<storage, read_write> indices: array<vec4f>;
 
 const QUADS = (CHANNELS + 3u) / 4u;
 const KEPT_QUADS = (KEPT + 3u) / 4u;
+const SIGN = 0x80000000u;
+const INFINITY = 0x7f800000u;
 
-struct Entry {
-    value: f32,
-    index: f32,
+// An entry: the `key_of` its value, and its index.
+alias Partial = vec2u;
+// The largest f32, which stands in where there are too few.
+const NONE = vec2u(SIGN | (INFINITY - 1u), 0u);
+
+// A whole number that sorts as the float with these bits does. A NaN goes first, as minus infinity,
+// so that it shows in whatever follows.
+fn key_of(bits: u32) -> u32 {
+    let number = select(bits, SIGN | INFINITY, (bits & ~SIGN) > INFINITY);
+    return select(number | SIGN, ~number, number > SIGN);
 }
 
-struct Partial {
-    count: u32,
-    ascending: array<Entry, KEPT>,
+fn bits_of(key: u32) -> u32 {
+    return select(~key, key & ~SIGN, key >= SIGN);
 }
 
-fn precedes(a: Entry, b: Entry) -> bool {
-    return a.value < b.value || (a.value == b.value && a.index < b.index);
-}
-
-fn insert(list: ptr<function, Partial>, entry: Entry) {
-    var at = (*list).count;
-    (*list).count = min(at + 1u, KEPT);
-    for (; at > 0u && precedes(entry, (*list).ascending[at - 1u]); at--) {
-        if at < KEPT {
-            (*list).ascending[at] = (*list).ascending[at - 1u];
-        }
-    }
-    if at < KEPT {
-        (*list).ascending[at] = entry;
-    }
-}
-
-fn term(index: u32, column: u32) -> Partial {
-    let row = (BASE + index) % ROWS;
-    let first = FIRST_INDEX + row / QUADS * CHANNELS + 4u * (row % QUADS);
-    let quad = candidates[index];
-    let real = real_lanes(row, CHANNELS);
-    var list = Partial();
-    @unroll for (var lane = 0u; lane < 4u; lane++) {
-        if real[lane] {
-            insert(&list, Entry(quad[lane], f32(first + lane)));
-        }
-    }
-    return list;
+fn precedes(a: Partial, b: Partial) -> bool {
+    return (a.x < b.x) | ((a.x == b.x) & (a.y < b.y));
 }
 
 fn merge(a: Partial, b: Partial) -> Partial {
-    var merged = a;
-    var added = b;
-    for (var at = 0u; at < added.count; at++) {
-        insert(&merged, added.ascending[at]);
-    }
-    return merged;
+    return select(a, b, precedes(b, a));
 }
 
-fn finish(segment: u32, column: u32, total: Partial) {
-    let first = segment * KEPT_QUADS;
-    var list = total;
-    for (var at = 0u; at < KEPT; at++) {
-        let quad = first + at / 4u;
-        insert(&list, Entry(earlier_values[quad][at % 4u], earlier_indices[quad][at % 4u]));
+// Merges the real lanes of a quad that come after `taken` into `best`.
+fn search_quad(best: Partial, taken: Partial, bits: vec4u, numbers: vec4u, real: vec4<bool>) -> Partial {
+    var found = best;
+    @unroll for (var lane = 0u; lane < 4u; lane++) {
+        let entry = vec2u(key_of(bits[lane]), numbers[lane]);
+        found = select(found, entry, real[lane] & precedes(taken, entry) & precedes(entry, found));
     }
-    for (var quad = 0u; quad < KEPT_QUADS; quad++) {
-        var kept_values = vec4f();
-        var kept_indices = vec4f();
-        @unroll for (var lane = 0u; lane < 4u; lane++) {
-            if 4u * quad + lane < KEPT {
-                kept_values[lane] = list.ascending[4u * quad + lane].value;
-                kept_indices[lane] = list.ascending[4u * quad + lane].index;
-            }
+    return found;
+}
+
+// The smallest in a thread's share that comes after `taken`.
+fn search(segment: u32, thread: u32, taken: Partial) -> Partial {
+    var best = NONE;
+    for (var row = FIRST_ROW + thread; row < END_ROW; row += THREADS) {
+        let numbers = FIRST_INDEX + row / QUADS * CHANNELS + 4u * (row % QUADS) + vec4u(0u, 1u, 2u, 3u);
+        let bits = candidates[segment * ROWS + row - CANDIDATES_BASE];
+        best = search_quad(best, taken, bits, numbers, real_lanes(row, CHANNELS));
+    }
+    if thread < KEPT_QUADS {
+        let quad = segment * KEPT_QUADS + thread;
+        let numbers = vec4u(earlier_indices[quad]);
+        best = search_quad(best, taken, earlier_values[quad], numbers, real_lanes(thread, KEPT));
+    }
+    return best;
+}
+
+@compute @workgroup_size(THREADS)
+fn main(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) thread: u32) {
+    // A workgroup with no work of its own repeats the last one's, and writes nothing.
+    let segment = FIRST_SEGMENT + min(group_index(id), GROUPS - 1u);
+    var taken: Partial;
+    var own: Partial;
+    // Thread q gathers quad q of the result.
+    var kept_bits: vec4u;
+    var kept_indices: vec4u;
+    for (var rank = 0u; rank < KEPT; rank++) {
+        if all(own == taken) {
+            own = search(segment, thread, taken);
         }
-        values[first + quad] = kept_values;
-        indices[first + quad] = kept_indices;
+        taken = merge_lanes(thread, own);
+        workgroupBarrier();
+        let here = 4u * thread + vec4u(0u, 1u, 2u, 3u) == vec4u(rank);
+        kept_bits = select(kept_bits, vec4u(bits_of(taken.x)), here);
+        kept_indices = select(kept_indices, vec4u(taken.y), here);
+    }
+    if thread < KEPT_QUADS && group_index(id) < GROUPS {
+        values[segment * KEPT_QUADS + thread] = kept_bits;
+        indices[segment * KEPT_QUADS + thread] = vec4f(kept_indices);
     }
 }

@@ -15,10 +15,10 @@ const QUADS = HEADS * HEAD_QUADS;
 const BLOCKS = (TOKENS + THREADS - 1u) / THREADS;
 
 @compute @workgroup_size(THREADS)
-fn main(at: Invocation) {
-    let group = group_index(at);
+fn main(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) thread: u32) {
+    let group = group_index(id);
     let block = FIRST_BLOCK + group / HEADS;
-    let token = block % BLOCKS * THREADS + at.thread;
+    let token = block % BLOCKS * THREADS + thread;
     if group >= GROUPS || token >= TOKENS {
         return;
     }

@@ -12,7 +12,7 @@ use rand_chacha::ChaCha8Rng;
 use serde::Serialize;
 
 use crate::data::{Format, Frames, Size};
-use crate::detector::{BANK_PATCHES, LAG, Network, Stages, Survey};
+use crate::detector::{BANK_PATCHES, LAG, Network, Stages, Survey, vet_training};
 use crate::graph::{Feed, Graph, Precision, Variables};
 use crate::{Device, Error, Event, Method, Result, ScorerName, Settings, Training};
 
@@ -20,7 +20,6 @@ use crate::{Device, Error, Event, Method, Result, ScorerName, Settings, Training
 const WARM_UP: usize = 2;
 const KNOWN_FRAMES: usize = 1000;
 const FEWEST_RUNS: usize = 5;
-const SHORTEST_TIMING: Duration = Duration::from_secs(2);
 /// Training steps are queued without waiting, as in real training, for about this long.
 const QUEUED: Duration = Duration::from_millis(50);
 
@@ -132,9 +131,17 @@ impl Bench {
         Self { workload, format: Format { size, grey: false }, batch, precision: Precision::F32 }
     }
 
-    /// Times it on seeded random frames.
+    /// Times it on seeded random frames, for at least two seconds.
     pub fn measure(&self, device: &Device) -> Result<Measurement> {
+        self.measure_for(device, Duration::from_secs(2))
+    }
+
+    /// Times it on seeded random frames, for at least five runs and `shortest`.
+    pub fn measure_for(&self, device: &Device, shortest: Duration) -> Result<Measurement> {
         let (graph, variables) = self.graph()?;
+        if self.workload.trains() {
+            vet_training(device, &graph, &self.settings()?, 0)?;
+        }
         let start = Instant::now();
         let mut program = device.compile(&graph, &variables)?;
         let building = start.elapsed();
@@ -142,7 +149,7 @@ impl Bench {
         let (mut frames, mut random) = (self.noise(), ChaCha8Rng::seed_from_u64(1));
         let (mut times, mut queued) = (Vec::<Duration>::new(), 1);
         let mut spent = Duration::ZERO;
-        while times.len() < WARM_UP + FEWEST_RUNS || spent < SHORTEST_TIMING {
+        while times.len() < WARM_UP + FEWEST_RUNS || spent < shortest {
             random.fill_bytes(&mut frames);
             let start = Instant::now();
             (1..queued).try_for_each(|_| program.submit(&[Feed::Bytes(&frames)]))?;

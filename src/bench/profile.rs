@@ -56,10 +56,10 @@ impl Ceilings {
             let mut program = device.compile(&graph, &variables)?;
             fastest(|| program.profile(&[]))
         };
-        let arithmetic = match device {
-            Device::Cpu => time(square, true)?,
-            Device::Gpu(gpu) => {
-                let mut program = gpu::Program::arithmetic(gpu, ARITHMETIC_FLOPS)?;
+        let arithmetic = match device.current_gpu() {
+            None => time(square, true)?,
+            Some(gpu) => {
+                let mut program = gpu::Program::arithmetic(&gpu, ARITHMETIC_FLOPS)?;
                 fastest(|| program.profile(&[]))?
             }
         };

@@ -1,6 +1,7 @@
 //! `oddroad bench`
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::Args;
 use oddroad::bench::{self, Ceilings, Measurement, Profile, Workload};
@@ -34,6 +35,9 @@ pub struct Bench {
     /// What the convolutions multiply
     #[arg(long, default_value_t)]
     precision: Precision,
+    /// The least time to measure each workload for
+    #[arg(long, default_value = "2", value_parser = duration)]
+    seconds: Duration,
     /// Also time each dispatch, beside the device's ceilings for arithmetic and copying
     #[arg(long)]
     profile: bool,
@@ -45,6 +49,10 @@ pub struct Bench {
     json: bool,
     #[command(flatten)]
     device: DeviceOption,
+}
+
+fn duration(seconds: &str) -> Result<Duration, Box<dyn std::error::Error + Send + Sync>> {
+    Ok(Duration::try_from_secs_f64(seconds.parse()?)?)
 }
 
 #[derive(Serialize)]
@@ -72,7 +80,7 @@ impl Bench {
             let bench = self.size.map_or(bench, |size| bench.at(size));
             let real = frames.as_ref().map(|frames| bench.step_on(&device, frames)).transpose()?;
             let findings = Findings {
-                measurement: bench.measure(&device)?,
+                measurement: bench.measure_for(&device, self.seconds)?,
                 real_step_ms: real.map(|step| 1e3 * step.as_secs_f64()),
                 profile: self.profile.then(|| bench.profile(&device)).transpose()?,
             };

@@ -19,7 +19,8 @@ pub struct Check {
 
 impl Check {
     pub fn run(self, console: &Console) -> Result<()> {
-        let device = self.device.open(console)?;
+        // The GPU that `auto` tries first is checked itself, with nothing to fall back on.
+        let device = self.device.open(console)?.current_gpu().map_or(Device::Cpu, Device::Gpu);
         if matches!(device, Device::Cpu) {
             console.note("no GPU is being checked; --device gpu checks the best adapter");
         }
@@ -45,6 +46,7 @@ impl Check {
                 "do not trust its results; update its driver, or choose another --device",
             ));
         }
+        device.forget_verdicts();
         console.print(format_args!("\n{device} agrees with the reference"))
     }
 }

@@ -34,6 +34,12 @@ impl Console {
         self.bars.suspend(|| writeln!(io::stderr(), "{line}").ok());
     }
 
+    /// A function that writes a warning from any thread.
+    pub fn warner(&self) -> impl Fn(&str) + Send + Sync + use<> {
+        let bars = self.bars.clone();
+        move |warning| drop(bars.suspend(|| writeln!(io::stderr(), "warning: {warning}")))
+    }
+
     /// Names an input that is left out, which makes the exit code 3.
     pub fn unreadable(&self, error: &impl Display) {
         self.unreadable.set(self.unreadable.get() + 1);

@@ -11,7 +11,7 @@ use super::Console;
 
 #[derive(Args)]
 pub struct DeviceOption {
-    /// Where to compute: auto (the best GPU, or else the CPU), gpu (the best adapter, even a
+    /// Where to compute: auto (the best GPU that works, or else the CPU), gpu (the best adapter, even a
     /// software one), cpu, or a number or name from `oddroad devices`
     #[arg(long, default_value = "auto")]
     device: String,
@@ -20,7 +20,9 @@ pub struct DeviceOption {
 impl DeviceOption {
     /// Opens the device, and says which it is.
     pub fn open(&self, console: &Console) -> Result<Device> {
-        Device::open(&self.device).inspect(|device| console.note(format_args!("device: {device}")))
+        let device = Device::open_with(&self.device, console.warner())?;
+        console.note(format_args!("device: {device}"));
+        Ok(device)
     }
 }
 

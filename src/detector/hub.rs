@@ -103,11 +103,11 @@ fn fetch(address: &str, bytes: u64) -> Result<Vec<u8>, String> {
 
     let tls = TlsConfig::builder().root_certs(RootCerts::PlatformVerifier);
     // ring lacks post-quantum key exchange, which a public file with a known hash does not need.
-    #[cfg(unix)]
+    #[cfg(all(unix, not(target_vendor = "apple")))]
     #[allow(deprecated)]
     let tls =
         tls.unversioned_rustls_crypto_provider(rustls::crypto::ring::default_provider().into());
-    #[cfg(windows)]
+    #[cfg(any(windows, target_vendor = "apple"))]
     let tls = tls.provider(ureq::tls::TlsProvider::NativeTls);
     let config = ureq::Agent::config_builder()
         .tls_config(tls.build())

@@ -11,7 +11,8 @@ use super::checkpoint::Saver;
 use super::events::Reporter;
 use super::held_out::fingerprints;
 use super::order::shuffled;
-use super::{Event, Network, Progress, Settings, room};
+use super::step_size::{vet_training, with_advice};
+use super::{Event, Network, Progress, Settings};
 use crate::data::{Batch, Frames, Prepared, with_batches};
 use crate::graph::{Feed, LossScale, Precision, Variables};
 use crate::models::Step;
@@ -75,10 +76,10 @@ impl<'a> Epochs<'a> {
         let restored = self.saver.as_ref().map(|saver| saver.restore(&mut variables, reporter));
         let course = restored.transpose()?.unwrap_or_default();
         self.random[1].set_word_pos(course.redraws_position.into());
-        let advise = |error| {
-            room::with_advice(error, device, &Settings { batch, ..*settings }, classes.len())
-        };
-        let program = device.compile(&step.graph, &variables).map_err(advise)?;
+        let in_batches = &Settings { batch, ..*settings };
+        let program = vet_training(device, &step.graph, in_batches, classes.len())
+            .and_then(|()| device.compile(&step.graph, &variables))
+            .map_err(|error| with_advice(error, device, in_batches, classes.len()))?;
 
         let cache = if settings.epochs > 1 {
             crate::memory::spare(program.peak_bytes(), CACHE_BYTES)

@@ -1,4 +1,4 @@
-//! Finds adapters, opens one, and turns its failures into errors.
+//! Opens an adapter, and turns its failures into errors.
 
 use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use super::cache::default_folder;
-use super::{Class, Matrices, Target};
+use super::{Class, Matrices, Options, Target};
 use crate::{Error, Result};
 
 /// Taken where the adapter has them. No kernel in `f32` needs any.
@@ -25,26 +25,11 @@ const LONGEST_WAIT: Duration = Duration::from_secs(300);
 #[derive(Clone, Debug)]
 pub struct Adapter(wgpu::Adapter);
 
-/// The adapters that can run the kernels, best first.
-///
-/// wgpu's own variables apply: `WGPU_BACKEND` limits the back ends, and `WGPU_VALIDATION=1` turns
-/// on the driver's validation layer.
-pub fn adapters() -> Vec<Adapter> {
-    let descriptor = wgpu::InstanceDescriptor {
-        backends: wgpu::Backends::PRIMARY,
-        flags: wgpu::InstanceFlags::empty(),
-        ..wgpu::InstanceDescriptor::new_without_display_handle()
-    };
-    let instance = wgpu::Instance::new(descriptor.with_env());
-    let mut found = pollster::block_on(instance.enumerate_adapters(wgpu::Backends::all()));
-    let compute = wgpu::DownlevelFlags::COMPUTE_SHADERS;
-    found.retain(|adapter| adapter.get_downlevel_capabilities().flags.contains(compute));
-    let mut adapters: Vec<_> = found.into_iter().map(Adapter).collect();
-    adapters.sort_by_key(|adapter| adapter.rank_and_kind().0);
-    adapters
-}
-
 impl Adapter {
+    pub(super) fn new(adapter: wgpu::Adapter) -> Self {
+        Self(adapter)
+    }
+
     /// The name that its driver gives it.
     pub fn name(&self) -> String {
         self.0.get_info().name
@@ -56,12 +41,40 @@ impl Adapter {
         format!("{} {}", info.driver, info.driver_info).trim().to_owned()
     }
 
-    /// Whether it is a GPU or a software driver.
+    /// Whether it is treated as a GPU or as a software driver. With `ODDROAD_AS_HARDWARE=1`, every
+    /// adapter is treated as a GPU, so that a machine without one can run a GPU's kernels.
     pub fn class(&self) -> Class {
-        match self.0.get_info().device_type {
-            wgpu::DeviceType::Cpu => Class::Software,
-            _ => Class::Hardware,
-        }
+        let forced = std::env::var_os("ODDROAD_AS_HARDWARE").is_some_and(|it| it == "1");
+        if self.is_software() && !forced { Class::Software } else { Class::Hardware }
+    }
+
+    /// The limits and optional features that the kernels use, as pairs of a name and a value.
+    pub fn features(&self) -> Vec<(&'static str, String)> {
+        let (info, limits) = (self.info(), self.0.limits());
+        let form = |it: &wgpu::CooperativeMatrixProperties| {
+            format!(
+                "{}x{}x{} {:?} to {:?}",
+                it.m_size, it.n_size, it.k_size, it.ab_type, it.cr_type
+            )
+        };
+        let forms: Vec<_> = self.0.cooperative_matrix_properties().iter().map(form).collect();
+        let used = self.0.features() & (WELCOME | FOR_MIXED);
+        let used: Vec<_> = used.iter_names().map(|(name, _)| name.to_lowercase()).collect();
+        let list =
+            |items: Vec<String>| if items.is_empty() { "none".into() } else { items.join(", ") };
+        vec![
+            ("features", list(used)),
+            (
+                "subgroup",
+                format!("{} to {} threads", info.subgroup_min_size, info.subgroup_max_size),
+            ),
+            ("matrices", list(forms)),
+            (
+                "workgroup memory",
+                format!("{} KiB", limits.max_compute_workgroup_storage_size >> 10),
+            ),
+            ("largest binding", format!("{} MiB", limits.max_storage_buffer_binding_size >> 20)),
+        ]
     }
 
     /// Opens it, with the largest buffers that it allows.
@@ -101,6 +114,10 @@ impl Adapter {
         [16, 8].into_iter().filter(claimed).flat_map(forms).collect()
     }
 
+    pub(super) fn is_software(&self) -> bool {
+        self.info().device_type == wgpu::DeviceType::Cpu
+    }
+
     pub(super) fn info(&self) -> wgpu::AdapterInfo {
         self.0.get_info()
     }
@@ -108,7 +125,7 @@ impl Adapter {
     fn open_with(&self, features: wgpu::Features, limits: wgpu::Limits) -> Result<Gpu> {
         let (subgroups, info) = (features.contains(wgpu::Features::SUBGROUP), self.info());
         let fixed = subgroups && info.subgroup_min_size == info.subgroup_max_size;
-        let target = Target {
+        let own_target = Target {
             binding_bytes: limits.max_storage_buffer_binding_size,
             buffer_bytes: limits.max_buffer_size,
             subgroups,
@@ -142,10 +159,11 @@ impl Adapter {
             on_loss.get_or_init(|| Fault::Other(format!("the device was lost ({reason})")));
         });
         let (adapter, cache_folder) = (self.clone(), default_folder());
-        Ok(Gpu { target, cache_folder, adapter, device, queue, fault, mixed: Arc::default() })
+        let (options, mixed) = (Options::default(), Arc::default());
+        Ok(Gpu { options, cache_folder, own_target, adapter, device, queue, fault, mixed })
     }
 
-    fn rank_and_kind(&self) -> (u8, &'static str) {
+    pub(super) fn rank_and_kind(&self) -> (u8, &'static str) {
         match self.0.get_info().device_type {
             wgpu::DeviceType::DiscreteGpu => (0, "discrete GPU"),
             wgpu::DeviceType::IntegratedGpu => (1, "integrated GPU"),
@@ -169,18 +187,30 @@ enum Fault {
     Other(String),
 }
 
-/// An open adapter. Clones share the device, and each has its own target.
+/// An open adapter. Clones share the device, and each has its own options.
 ///
 /// After any failure but a plan that is too large, it stays failed: open the adapter again.
+///
+/// The shaders run without bounds checks, and rely on what the adapter says of itself. So that can
+/// be read but not changed:
+///
+/// ```compile_fail,E0616
+/// # fn falsify(gpu: &mut oddroad::gpu::Gpu) {
+/// gpu.own_target.subgroup_size = Some(8);
+/// # }
+/// ```
 #[derive(Clone, Debug)]
 pub struct Gpu {
-    /// What programs on it are planned for.
-    pub target: Target,
-    /// Where compiled pipelines are kept between processes, on back ends that can (Vulkan).
+    /// How programs on it are planned, within what the adapter can do.
+    pub options: Options,
+    /// Where the verdicts of [`Device::auto`](crate::Device::auto) are kept between processes, and
+    /// on Vulkan the compiled pipelines.
     ///
     /// It starts as `ODDROAD_CACHE`, or else `oddroad` in the user's cache folder. An empty
     /// `ODDROAD_CACHE` keeps nothing.
     pub cache_folder: Option<PathBuf>,
+    /// What the adapter can do, with the default options.
+    pub(super) own_target: Target,
     adapter: Adapter,
     pub(super) device: wgpu::Device,
     pub(super) queue: wgpu::Queue,
@@ -190,15 +220,31 @@ pub struct Gpu {
     pub(super) mixed: Arc<OnceLock<Result<Gpu, String>>>,
 }
 
+/// Two are equal if they share a device.
+impl PartialEq for Gpu {
+    fn eq(&self, other: &Self) -> bool {
+        self.device == other.device
+    }
+}
+
 impl Gpu {
     /// The adapter that it was opened on.
     pub fn adapter(&self) -> &Adapter {
         &self.adapter
     }
 
+    /// A copy of what programs on it are planned for.
+    pub fn target(&self) -> Target {
+        Target { options: self.options, ..self.own_target }
+    }
+
     /// Loses the device, as a driver's reset would, to try how a program copes.
     pub fn destroy(&self) {
         self.device.destroy();
+    }
+
+    pub(crate) fn ran_out_of_memory(&self) -> bool {
+        matches!(self.fault.get(), Some(Fault::OutOfMemory))
     }
 
     pub(super) fn check(&self) -> Result<()> {
@@ -214,7 +260,7 @@ impl Gpu {
     /// Waits until a submission has finished and its mappings are done.
     pub(super) fn wait(&self, submission: wgpu::SubmissionIndex) -> Result<()> {
         // A software adapter can take any time, and does not hang.
-        let timeout = (self.adapter.class() == Class::Hardware).then_some(LONGEST_WAIT);
+        let timeout = (!self.adapter.is_software()).then_some(LONGEST_WAIT);
         let wait = wgpu::PollType::Wait { submission_index: Some(submission), timeout };
         // `poll` panics when the device fails under it.
         let polled = catch_unwind(AssertUnwindSafe(|| self.device.poll(wait)));
@@ -237,7 +283,7 @@ impl Gpu {
     pub(super) fn shader_module(&self, name: &str, source: &str) -> wgpu::ShaderModule {
         let source = wgpu::ShaderSource::Wgsl(source.into());
         let descriptor = wgpu::ShaderModuleDescriptor { label: Some(name), source };
-        let checks = wgpu::ShaderRuntimeChecks::all(self.target.checked);
+        let checks = wgpu::ShaderRuntimeChecks::all(self.options.checked);
         // SAFETY: the source is composed from this crate's own files. Their loops have constant
         // bounds, their divisors are never zero, and their indices stay within bounds that
         // come from the shapes. The kernel tests run them with guard values after every tensor.

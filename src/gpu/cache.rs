@@ -3,6 +3,7 @@
 //! The cache only saves time, so a file that cannot be read or written is passed over.
 
 use std::cmp::Reverse;
+use std::ffi::OsStr;
 use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -10,7 +11,7 @@ use std::path::{Path, PathBuf};
 use super::{Dispatch, Gpu};
 
 const EXTENSION: &str = "pipelines";
-/// The programs that are kept. The oldest go first.
+/// The files of each kind that are kept. The oldest go first.
 const MOST_FILES: usize = 64;
 
 pub(super) fn default_folder() -> Option<PathBuf> {
@@ -47,20 +48,26 @@ impl Cache {
     pub fn save(self) {
         let data = self.pipelines.get_data();
         if let Some(data) = data.filter(|data| Some(data.len()) != self.saved.map(|it| it.len())) {
-            write(&self.path, &data).ok();
+            write(&self.path, &[&crc32fast::hash(&data).to_le_bytes(), &data[..]].concat()).ok();
         }
     }
 }
 
-fn write(path: &Path, data: &[u8]) -> io::Result<()> {
+/// Writes a file of the cache whole, and drops the oldest with its extension if there are too many.
+pub(crate) fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let folder = path.parent().expect("the path was joined to a folder");
     fs::create_dir_all(folder)?;
     let mut draft = tempfile::NamedTempFile::new_in(folder)?;
-    draft.write_all(&[&crc32fast::hash(data).to_le_bytes(), data].concat())?;
+    draft.write_all(bytes)?;
     draft.persist(path)?;
 
-    let paths = fs::read_dir(folder)?.flatten().map(|entry| entry.path());
-    let mut ours: Vec<_> = paths.filter(|it| it.extension() == Some(EXTENSION.as_ref())).collect();
-    ours.sort_by_cached_key(|path| Reverse(fs::metadata(path).and_then(|it| it.modified()).ok()));
-    ours.iter().skip(MOST_FILES).try_for_each(fs::remove_file)
+    let mut alike = files(folder, path.extension().expect("each kind of file has an extension"));
+    alike.sort_by_cached_key(|path| Reverse(fs::metadata(path).and_then(|it| it.modified()).ok()));
+    alike.iter().skip(MOST_FILES).try_for_each(fs::remove_file)
+}
+
+/// The files in `folder` with this extension.
+pub(crate) fn files(folder: &Path, extension: impl AsRef<OsStr>) -> Vec<PathBuf> {
+    let paths = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+    paths.filter(|path| path.extension() == Some(extension.as_ref())).collect()
 }

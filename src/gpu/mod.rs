@@ -5,7 +5,8 @@
 //! Most code reaches all this through [`Device`](crate::Device).
 
 mod adapter;
-mod cache;
+pub(crate) mod cache;
+mod discovery;
 mod layout;
 mod lower;
 mod memory;
@@ -17,8 +18,9 @@ mod shader;
 mod target;
 mod tile;
 
-pub use adapter::{Adapter, Gpu, adapters};
+pub use adapter::{Adapter, Gpu};
+pub use discovery::{adapters, missing_nvidia_card};
 pub use plan::{Dispatch, Plan};
 pub use program::Program;
-pub use target::{Class, Matrices, Target};
+pub use target::{Class, Matrices, Options, Target};
 pub use tile::Tile;

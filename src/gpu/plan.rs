@@ -80,7 +80,7 @@ impl Plan {
     }
 
     fn with_memory(mut self, target: &Target) -> Self {
-        (self.homes, self.allocations) = memory::allocate(&self, !target.guarded);
+        (self.homes, self.allocations) = memory::allocate(&self, !target.options.guarded);
         self
     }
 

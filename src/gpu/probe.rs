@@ -2,7 +2,7 @@
 
 use ndarray::{Array2, ArrayView2};
 
-use super::{Gpu, Program, Target, Tile};
+use super::{Gpu, Program, Tile};
 use crate::graph::{Precision, Trace, Variables};
 use crate::{Error, Result};
 
@@ -12,7 +12,7 @@ const COLUMNS: usize = 70;
 const DEPTH: usize = 72;
 
 impl Gpu {
-    /// The same adapter and target with cooperative matrices, for graphs in mixed precision.
+    /// The same adapter and options with cooperative matrices, for graphs in mixed precision.
     ///
     /// They are experimental in wgpu, so they get a device of their own. The first call multiplies
     /// matrices whose product is known, and fails unless every value is exact.
@@ -22,7 +22,7 @@ impl Gpu {
             Error::invalid(problem, "use --precision f32")
         });
         mixed.map(|mut mixed| {
-            mixed.target = Target { matrices: mixed.target.matrices, ..self.target };
+            mixed.options = self.options;
             mixed.cache_folder.clone_from(&self.cache_folder);
             mixed
         })
@@ -33,8 +33,8 @@ impl Gpu {
         for matrices in self.adapter().claimed_matrices() {
             let attempt = self.adapter().open_for_mixed().and_then(|mut gpu| {
                 gpu.cache_folder.clone_from(&self.cache_folder);
-                gpu.target.matrices = Some(matrices);
-                gpu.target.tile = Some(Tile::cooperative(gpu.target.class, matrices)[0]);
+                gpu.own_target.matrices = Some(matrices);
+                gpu.options.tile = Some(Tile::cooperative(gpu.own_target.class, matrices)[0]);
                 Ok(multiplies_exactly(&gpu)?.then_some(gpu))
             });
             reason = match attempt {

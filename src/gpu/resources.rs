@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::cache::Cache;
 use super::layout::{QUAD_BYTES, View};
 use super::plan::Life;
-use super::{Class, Dispatch, Gpu, Plan};
+use super::{Dispatch, Gpu, Plan};
 use crate::{Error, Result};
 
 /// The quads after each tensor of a guarded program.
@@ -40,10 +40,10 @@ pub(super) struct Memory {
 
 impl Memory {
     pub fn new(gpu: &Gpu, plan: &Plan) -> Result<Self> {
-        if gpu.adapter().class() == Class::Software {
+        if gpu.adapter().is_software() {
             crate::memory::require(plan.bytes(), "the work")?;
         }
-        let guard_quads = if gpu.target.guarded { GUARD_QUADS } else { 0 };
+        let guard_quads = if gpu.options.guarded { GUARD_QUADS } else { 0 };
         let usage = wgpu::BufferUsages::STORAGE
             | wgpu::BufferUsages::COPY_SRC
             | wgpu::BufferUsages::COPY_DST;
@@ -53,7 +53,7 @@ impl Memory {
         let buffers = plan.homes.iter().map(|&home| allocations[home].clone()).collect();
 
         let mut memory = Self { buffers, guards: Vec::new() };
-        for (buffer, planned) in plan.buffers.iter().enumerate().filter(|_| gpu.target.guarded) {
+        for (buffer, planned) in plan.buffers.iter().enumerate().filter(|_| gpu.options.guarded) {
             let start = if planned.life == Life::Lasting { planned.quads } else { 0 };
             let poisoned = View { buffer, start, quads: planned.quads + GUARD_QUADS - start };
             memory.write(
@@ -86,7 +86,8 @@ impl Memory {
     /// accesses outside the binding and so hide them.
     fn binding(&self, gpu: &Gpu, view: View) -> wgpu::BindingResource<'_> {
         let guard = self.guards.get(view.buffer).filter(|it| it.start == view.start + view.quads);
-        let bytes = (view.bytes() + guard.map_or(0, |it| it.bytes())).min(gpu.target.binding_bytes);
+        let bytes =
+            (view.bytes() + guard.map_or(0, |it| it.bytes())).min(gpu.target().binding_limit());
         wgpu::BindingResource::Buffer(wgpu::BufferBinding {
             buffer: self.buffer(view),
             offset: view.offset(),
@@ -171,7 +172,7 @@ fn pipeline(
         module: &gpu.shader_module(&dispatch.name, &dispatch.source),
         entry_point: Some(dispatch.entry),
         compilation_options: wgpu::PipelineCompilationOptions {
-            zero_initialize_workgroup_memory: gpu.target.checked,
+            zero_initialize_workgroup_memory: gpu.options.checked,
             ..Default::default()
         },
         cache,

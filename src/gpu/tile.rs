@@ -13,7 +13,7 @@ const LONGEST_SLICE: usize = 8192;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Tile {
     /// The adapters that it is meant for. It gives right results on all.
-    pub class: Class,
+    pub(super) class: Class,
     pub(super) core: Core,
     /// The threads, or for cooperative matrices the subgroups, that share the tile.
     pub(super) workers: [usize; 2],
@@ -72,6 +72,11 @@ impl Tile {
             tile([4, 1], [2, 2], 0.5),
             tile([1, 4], [2, 2], 0.5),
         ]
+    }
+
+    /// The adapters that it is meant for.
+    pub fn class(self) -> Class {
+        self.class
     }
 
     /// Its name in tests and in the names of dispatches.

@@ -1,5 +1,6 @@
 //! The `oddroad` command, as users run it.
 
+mod devices;
 mod faults;
 mod files;
 mod maps;

@@ -1,35 +1,6 @@
-//! `devices`, `check`, `bench`, `demo` and `completions`
+//! `check`, `bench`, `demo` and `completions`
 
 use crate::workspace::Workspace;
-
-#[test]
-fn a_device_is_chosen_by_its_number_or_its_name() {
-    let workspace = Workspace::with_model();
-    workspace.scenes("new", oddroad::demo::Condition::Clear, 0..1);
-    let listing = workspace.run("devices").code(0).stdout;
-    let name = oddroad::gpu::adapters()[0].name();
-    assert!(
-        listing.starts_with(&format!("0    {name}")) && listing.contains("\ncpu "),
-        "{listing}"
-    );
-
-    for choice in ["0", &name.split(' ').next().unwrap().to_uppercase()] {
-        workspace.run(&format!("score model new --device {choice}")).code(0).says(&name);
-    }
-    workspace.run("score model new --device 99").code(1).says("oddroad devices");
-}
-
-#[test]
-fn without_an_adapter_auto_takes_the_cpu_and_gpu_fails() {
-    let workspace = Workspace::with_model();
-    workspace.scenes("new", oddroad::demo::Condition::Clear, 0..1);
-    for (choice, code, text) in [("auto", 0, "CPU executor"), ("gpu", 1, "no GPU adapter")] {
-        let mut command = workspace.command(&format!("score model new --device {choice}"));
-        let output = command.env("WGPU_BACKEND", "webgpu").output().unwrap();
-        assert_eq!(output.status.code(), Some(code));
-        assert!(String::from_utf8_lossy(&output.stderr).contains(text));
-    }
-}
 
 #[test]
 fn check_passes_on_the_gpu() {

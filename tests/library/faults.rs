@@ -113,7 +113,7 @@ fn a_lost_device_is_an_error_in_training_and_in_scoring() {
 #[test]
 fn a_batch_that_does_not_fit_is_halved_for_scoring_and_refused_for_training() {
     let (mut gpu, frames) = (own_gpu(), scenes(Condition::Clear, 0, 100));
-    gpu.target.buffer_bytes = 40_000;
+    gpu.options.buffer_bytes = 40_000;
     let (device, detector) = (Device::Gpu(gpu), trained(&TINY));
     let scored: Vec<_> =
         detector.score(&device, &frames).unwrap().iter().map(|it| it.score).collect();

@@ -49,7 +49,7 @@ impl<'a> Lowering<'a> {
             segments: 1,
             columns: pixel_quads(dx.shape),
             partial: Partial::Own(2),
-            sweep: Some(("dx", &dx)),
+            sweep: Some(("x_gradient", &dx)),
         })
     }
 

@@ -109,8 +109,8 @@ impl Lowering<'_> {
         let all_rows = 0..Band::rows(&convolution, pass);
         let whole = Band::new(&convolution, pass, all_rows.clone()).product;
         let matrices = self.target.matrices.filter(|_| self.graph.precision() == Precision::Mixed);
-        let best = || Tile::choose(self.target.class, matrices, whole);
-        let tile = self.target.tile.unwrap_or_else(best);
+        let best = || Tile::choose(self.target.class(), matrices, whole);
+        let tile = self.target.forced_tile()?.unwrap_or_else(best);
 
         let (a, b, c) = (self.view(operands[0]), self.view(operands[1]), epilogue.result);
         let slices = tile.slices(whole).min(self.binding_quads() / c.quads).max(1);

@@ -57,7 +57,7 @@ impl Lowering<'_> {
         dx: Value,
     ) -> Result<()> {
         let kernel = kernel.file(wgsl!("loss/log_softmax_gradient"));
-        self.each_pixel(kernel, &["dy", "y", "dx"], &[inputs[0], inputs[1], dx])
+        self.each_pixel(kernel, &["dy", "y", "x_gradient"], &[inputs[0], inputs[1], dx])
     }
 
     fn each_pixel(

@@ -139,7 +139,7 @@ impl<'a> Lowering<'a> {
 
     fn buffer(&mut self, quads: usize, life: Life) -> Result<View> {
         let view = View { buffer: self.buffers.len(), start: 0, quads };
-        let limit = self.target.buffer_bytes.min(LARGEST_BUFFER_BYTES);
+        let limit = self.target.buffer_limit().min(LARGEST_BUFFER_BYTES);
         if view.bytes() > limit {
             return Err(too_large("a tensor", view.bytes(), "buffer", limit));
         }
@@ -181,7 +181,7 @@ impl<'a> Lowering<'a> {
 
     /// The quads that one binding may hold.
     fn binding_quads(&self) -> usize {
-        self.target.binding_bytes as usize / QUAD_BYTES
+        self.target.binding_limit() as usize / QUAD_BYTES
     }
 
     fn dispatch(&mut self, kernel: Kernel) -> Result<()> {
@@ -196,8 +196,9 @@ impl<'a> Lowering<'a> {
         kernel_for: &dyn Fn(Range<usize>) -> Kernel,
     ) -> Result<()> {
         let kernel = kernel_for(units.clone());
-        let (bytes, limit) = (kernel.largest_binding_bytes(), self.target.binding_bytes);
-        if units.len() > 1 && (bytes > limit || kernel.flops > self.target.submission_flops) {
+        let (bytes, limit) = (kernel.largest_binding_bytes(), self.target.binding_limit());
+        if units.len() > 1 && (bytes > limit || kernel.flops > self.target.options.submission_flops)
+        {
             let middle = units.start + units.len() / 2;
             self.dispatch_in_parts(units.start..middle, kernel_for)?;
             return self.dispatch_in_parts(middle..units.end, kernel_for);

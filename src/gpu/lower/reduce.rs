@@ -8,7 +8,8 @@ use crate::gpu::layout::View;
 use crate::gpu::plan::Life;
 use crate::gpu::shader::wgsl;
 
-const MOST_THREADS: usize = 256;
+pub(super) const FEWEST_THREADS: usize = 32;
+pub(super) const MOST_THREADS: usize = 256;
 /// The workgroup memory that every adapter has.
 const WORKGROUP_QUADS: usize = 1024;
 /// Eight quads are one 128-byte cache line, and two the least that a GPU reads from one.
@@ -40,6 +41,16 @@ pub(super) enum Partial {
     Own(usize),
 }
 
+impl Kernel {
+    /// Defines `merge_lanes` for a workgroup of `threads` that lie across this many columns.
+    pub fn in_tree(self, threads: usize, columns: usize) -> Self {
+        self.file(wgsl!("reduce/tree"))
+            .constant("THREADS", threads)
+            .constant("TILE_COLUMNS", columns)
+            .constant("LEVELS", (threads / columns).ilog2().div_ceil(2) as usize)
+    }
+}
+
 impl Lowering<'_> {
     pub(super) fn reduce(&mut self, reduction: Reduction) -> Result<()> {
         let Reduction { mut kernel, tensors, segments, columns, partial, sweep } = reduction;
@@ -69,13 +80,17 @@ impl Lowering<'_> {
             kernel = kernel.file(wgsl!("reduce/no_sweep"));
         }
         let by_subgroups = self.target.subgroups && partial == Partial::Sum && columns == 1;
+        let kernel = match by_subgroups {
+            true => kernel
+                .file(wgsl!("reduce/subgroups"))
+                .constant("THREADS", threads)
+                .constant("TILE_COLUMNS", 1),
+            false => kernel.in_tree(threads, tile_columns),
+        };
         let kernel = kernel
-            .file(if by_subgroups { wgsl!("reduce/subgroups") } else { wgsl!("reduce/tree") })
             .file(wgsl!("reduce/main"))
-            .constant("THREADS", threads)
             .constant("ROWS", rows)
             .constant("COLUMNS", columns)
-            .constant("TILE_COLUMNS", tile_columns)
             .constant("BLOCK_ROWS", block_rows)
             .constant("BLOCKS", blocks)
             .constant("MERGING_BLOCKS", if sweep.is_some() { blocks } else { 1 });

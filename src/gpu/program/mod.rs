@@ -44,10 +44,10 @@ struct Download {
 impl Program {
     /// Plans and builds `graph`, and uploads the variables that it uses.
     pub fn new(gpu: &Gpu, graph: &Graph, variables: &Variables) -> Result<Self> {
-        if graph.precision() == Precision::Mixed && gpu.target.matrices.is_none() {
+        if graph.precision() == Precision::Mixed && gpu.own_target.matrices.is_none() {
             return Self::new(&gpu.mixed()?, graph, variables);
         }
-        Self::of_plan(gpu, Plan::new(graph, &gpu.target)?, graph, variables)
+        Self::of_plan(gpu, Plan::new(graph, &gpu.target())?, graph, variables)
     }
 
     fn of_plan(gpu: &Gpu, plan: Plan, graph: &Graph, variables: &Variables) -> Result<Self> {
@@ -59,7 +59,7 @@ impl Program {
         let (mut submissions, mut flops) = (vec![Vec::new()], 0.0);
         for (launch, dispatch) in launches.into_iter().zip(&plan.dispatches) {
             flops += dispatch.flops;
-            if flops > gpu.target.submission_flops {
+            if flops > gpu.options.submission_flops {
                 flops = dispatch.flops;
                 submissions.push(Vec::new());
             }

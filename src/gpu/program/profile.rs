@@ -15,7 +15,7 @@ const MOST_TIMED: usize = wgpu::QUERY_SET_MAX_QUERIES as usize / 2;
 impl Program {
     /// A program of about this many floating-point operations, all multiply-adds on registers.
     pub fn arithmetic(gpu: &Gpu, flops: f64) -> Result<Self> {
-        let plan = Plan::arithmetic(&gpu.target, flops)?;
+        let plan = Plan::arithmetic(&gpu.target(), flops)?;
         Self::of_plan(gpu, plan, &Graph::default(), &Variables::new())
     }
 
