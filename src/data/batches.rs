@@ -10,7 +10,7 @@ use super::{Format, Frames};
 use crate::{Error, Result};
 
 /// The batches that may wait for the device.
-const AHEAD: usize = 2;
+pub(crate) const AHEAD: usize = 2;
 
 /// A pool of its own, so that the CPU executor's short tasks never queue behind a slow file.
 static DECODERS: LazyLock<ThreadPool> = LazyLock::new(|| {
@@ -97,12 +97,28 @@ impl<T: Send> Batch<T> {
                 break;
             }
             frames.sort_by_key(|&(at, _)| at);
-            for (_, (tag, frame)) in frames {
-                self.frames += usize::from(frame.is_ok());
-                self.tried.push((tag, frame.map(|bytes| self.bytes.extend(bytes)).err()));
-            }
+            frames.into_iter().for_each(|(_, frame)| self.push(frame));
         }
         self.frames - before
+    }
+
+    /// Takes frames until `size` of them are readable, or they end. `None` if there were none.
+    pub fn take(
+        frames: &mut dyn Iterator<Item = (T, Result<Vec<u8>>)>,
+        size: usize,
+    ) -> Option<Self> {
+        let mut batch = Self::new();
+        while batch.frames < size
+            && let Some(frame) = frames.next()
+        {
+            batch.push(frame);
+        }
+        Some(batch).filter(|batch| !batch.tried.is_empty())
+    }
+
+    fn push(&mut self, (tag, frame): (T, Result<Vec<u8>>)) {
+        self.frames += usize::from(frame.is_ok());
+        self.tried.push((tag, frame.map(|bytes| self.bytes.extend(bytes)).err()));
     }
 
     /// What stands for its frames. The errors of the others go to `unreadable`.

@@ -13,11 +13,12 @@ mod mask;
 mod npy;
 mod output;
 mod place;
+mod read_ahead;
 mod video;
 
 use std::borrow::Cow;
 
-pub(crate) use batches::{Batch, Prepared, with_batches};
+pub(crate) use batches::{AHEAD, Batch, Prepared, with_batches};
 pub use cifar::read_cifar10;
 pub use decode::{MAX_PIXELS, read_image};
 pub use files::ImageFiles;
@@ -33,6 +34,7 @@ pub use npy::NpyRows;
 pub use output::Output;
 pub(crate) use output::png_bytes;
 pub use place::Place;
+pub(crate) use read_ahead::read_ahead;
 pub(crate) use video::{Stopper, Video};
 
 use crate::Result;

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use ndarray::Array4;
 
 use super::Extractor;
-use crate::data::{Batch, Format, Frames, with_batches};
+use crate::data::{AHEAD, Batch, Format, Frames, read_ahead};
 use crate::graph::{Feed, Shape, Tensor, Trace};
 use crate::{Device, Program, Result};
 
@@ -76,20 +76,15 @@ impl Inference {
     /// tags and their rows, in order.
     pub fn stream<I: Send, T: Send>(
         &mut self,
-        mut items: impl Iterator<Item = I> + Send,
+        items: impl Iterator<Item = I> + Send,
         read: impl Fn(I) -> (T, Result<Vec<u8>>) + Sync,
         mut each: impl FnMut(T, Result<Rows>) -> Result<()>,
     ) -> Result<()> {
-        let size = self.batch;
-        let batches = std::iter::from_fn(|| {
-            let mut batch = Batch::new();
-            batch.fill(&mut items, size, &read);
-            Some(batch).filter(|batch| !batch.tried.is_empty())
-        });
-        let streamed = with_batches(batches, |batches| {
+        let lead = [rayon::current_num_threads(), AHEAD * self.batch];
+        let streamed = read_ahead(items, read, lead, |frames| {
             // One batch stays on the device while the one before it is handed over.
             let mut waiting = VecDeque::new();
-            for mut batch in batches {
+            while let Some(mut batch) = Batch::take(frames, self.batch) {
                 self.submit(&mut batch.bytes)?;
                 waiting.push_back(batch);
                 if waiting.len() > 1 {
