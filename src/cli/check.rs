@@ -31,7 +31,11 @@ impl Check {
                 settings.describe_network(),
                 settings.batch
             ))?;
-            for comparison in compare(&device, &settings)? {
+            let comparisons = compare(&device, &settings).map_err(|error| match error {
+                Error::Gpu(cause) => distrust(&device, &cause),
+                other => other,
+            })?;
+            for comparison in comparisons {
                 failures += usize::from(!comparison.passed());
                 let verdict = if comparison.passed() { "ok" } else { "FAILED" };
                 let Comparison { quantity, error, limit } = comparison;
@@ -41,12 +45,17 @@ impl Check {
             }
         }
         if failures > 0 {
-            return Err(Error::invalid(
-                format!("{device} fails {failures} of the comparisons"),
-                "do not trust its results; update its driver, or choose another --device",
-            ));
+            return Err(distrust(&device, &format!("{failures} of the comparisons are off")));
         }
-        device.forget_verdicts();
+        device.remember_check(true);
         console.print(format_args!("\n{device} agrees with the reference"))
     }
+}
+
+fn distrust(device: &Device, cause: &str) -> Error {
+    device.remember_check(false);
+    Error::invalid(
+        format!("{device} fails the check: {cause}"),
+        "do not trust its results; update its driver, or choose another --device",
+    )
 }

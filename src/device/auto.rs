@@ -85,10 +85,10 @@ impl Auto {
         if self.candidates().passed.contains(&kind) {
             return Ok(());
         }
-        match verdicts::recall(gpu, kind) {
+        match verdicts::recall(gpu, Kind::every(gpu)).or_else(|| verdicts::recall(gpu, kind)) {
             Some(Ok(())) => {}
             Some(Err(cause)) => {
-                let remedy = "remembered; `oddroad check` clears that if it passes";
+                let remedy = "remembered until it passes `oddroad check --device NUMBER`";
                 return Err(Error::Gpu(format!("{cause} ({remedy})")));
             }
             None => {
@@ -166,6 +166,21 @@ mod tests {
         let graph = trace.finish(&[2.0 * trace.input([1; 4])]).unwrap();
         let mut program = device.compile(&graph, &variables).unwrap();
         (program.run(&[Feed::Floats(&[21.0])]).unwrap()[0].sum(), program.on_gpu().is_some())
+    }
+
+    #[test]
+    fn a_failed_check_outweighs_a_passed_trial_until_a_check_passes() {
+        let folder = tempfile::tempdir().unwrap();
+        let fresh = || {
+            let auto = Auto::new(vec![crate::gpu::adapters().remove(0)], |_| {});
+            auto.candidates().current.as_mut().unwrap().cache_folder = Some(folder.path().into());
+            Device::Auto(auto)
+        };
+        assert_eq!(double_on(&fresh()), (42.0, true));
+        for passed in [false, true] {
+            fresh().remember_check(passed);
+            assert_eq!(double_on(&fresh()), (42.0, passed));
+        }
     }
 
     #[test]

@@ -118,9 +118,15 @@ impl Device {
         if let Self::Auto(auto) = self { auto.vet(graph, smaller) } else { Ok(()) }
     }
 
-    /// Makes [`auto`](Self::auto) compare the current GPU with the CPU executor afresh.
-    pub fn forget_verdicts(&self) {
-        self.current_gpu().iter().for_each(verdicts::forget);
+    /// Tells [`auto`](Self::auto) how the current GPU did in a [`check`](crate::check). One that
+    /// failed is passed over from then on, and one that passed gets fresh trials.
+    pub fn remember_check(&self, passed: bool) {
+        let Some(gpu) = self.current_gpu() else { return };
+        verdicts::forget(&gpu);
+        if !passed {
+            let verdict = Err("it failed `oddroad check`".into());
+            verdicts::remember(&gpu, verdicts::Kind::every(&gpu), verdict);
+        }
     }
 }
 

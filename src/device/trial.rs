@@ -10,7 +10,7 @@ use rand_chacha::ChaCha8Rng;
 
 use super::Program;
 use crate::gpu::Gpu;
-use crate::graph::{Feed, Graph, Op, Precision, Update, Value, Variables};
+use crate::graph::{Feed, Graph, Op, Pooling, Precision, Update, Value, Variables};
 use crate::{Error, Result};
 
 /// The operations that two CPU cores do in about half a second.
@@ -19,6 +19,9 @@ pub(crate) const QUICK_TRIAL_FLOPS: f64 = 4e10;
 /// The inner layers that are compared too, since a score can hide a fault in the features behind it.
 const SAMPLED_LAYERS: usize = 8;
 const FORWARD_LIMIT: f64 = 1e-2;
+/// Unpooling moves a whole value when rounding changes the winner of a window, and a network whose
+/// activations saturate has many near ties.
+const UNPOOLED_LIMIT: f64 = 0.5;
 const GRADIENT_LIMIT: f64 = 5e-2;
 /// Adam's first step is each gradient's sign, which rounding flips for the smallest gradients.
 const STEP_LIMIT: f64 = 0.5;
@@ -36,8 +39,9 @@ pub(super) fn run(gpu: &Gpu, graph: &Graph, variables: &Variables) -> Result<()>
 fn with_compared_outputs(graph: &Graph) -> Graph {
     let mut graph = graph.clone().with_precision(Precision::F32, &mut Variables::new());
     if graph.updates.is_empty() {
-        let step = graph.nodes.len().div_ceil(SAMPLED_LAYERS).max(1);
-        graph.outputs.extend(graph.nodes.iter().step_by(step).map(|node| node.outputs[0]));
+        let layers = &graph.nodes[..layers_before_unpooling(&graph)];
+        let step = layers.len().div_ceil(SAMPLED_LAYERS).max(1);
+        graph.outputs.extend(layers.iter().step_by(step).map(|node| node.outputs[0]));
     }
     // Rounding decides which of two equally near neighbours is found.
     let searches = graph.nodes.iter().filter(|node| matches!(node.op, Op::Smallest { .. }));
@@ -46,14 +50,20 @@ fn with_compared_outputs(graph: &Graph) -> Graph {
     graph
 }
 
+fn layers_before_unpooling(graph: &Graph) -> usize {
+    graph.nodes.iter().take_while(|node| !matches!(node.op, Op::Pool(_, Pooling::Scatter))).count()
+}
+
 fn compare(graph: &Graph, variables: &Variables, mut programs: [Program; 2]) -> Result<()> {
     let noise = noise(graph);
     let feeds: Vec<_> = noise.iter().map(Noise::feed).collect();
     let (actual, expected) = (programs[0].run(&feeds)?, programs[1].run(&feeds)?);
     for ((actual, expected), &output) in actual.iter().zip(&expected).zip(&graph.outputs) {
-        let maker = graph.nodes.iter().find(|node| node.outputs.contains(&output));
-        let what = maker.map_or("output".into(), |node| node.describe(graph));
-        require_close(&what, FORWARD_LIMIT, [[actual.clone(), expected.clone()]])?;
+        let maker = graph.nodes.iter().position(|node| node.outputs.contains(&output));
+        let what = maker.map_or("output".into(), |maker| graph.nodes[maker].describe(graph));
+        let unpooled = maker.is_some_and(|maker| maker >= layers_before_unpooling(graph));
+        let limit = if unpooled { UNPOOLED_LIMIT } else { FORWARD_LIMIT };
+        require_close(&what, limit, [[actual.clone(), expected.clone()]])?;
     }
 
     // The tensors of an update are compared as one, since a gradient that should be zero is all noise.
@@ -174,6 +184,20 @@ mod tests {
         for fault in [2.1, 0.0, f32::MAX.into()] {
             assert!(against_sound(fault).contains("in the convolution"), "{fault}");
         }
+    }
+
+    #[test]
+    fn a_near_tie_that_moves_an_unpooled_value_is_no_fault() {
+        let unpooled = |nudge: f32| {
+            let (variables, windows) = (Variables::new(), Filter::square(2, 2, 0));
+            let trace = Trace::new(&variables);
+            let values = (0..400).map(|at| if at == 1 { 1.0 + nudge } else { 1.0 });
+            let x = trace.data([1, 20, 20, 1], values);
+            let graph = trace.finish(&[x.max_pool(windows).max_unpool(x, windows)]).unwrap();
+            (with_compared_outputs(&graph.fused()), variables.clone())
+        };
+        assert_eq!(verdict([unpooled(1e-6), unpooled(0.0)]), "agrees");
+        assert!(verdict([unpooled(1.0), unpooled(0.0)]).contains("in the pool"));
     }
 
     #[test]

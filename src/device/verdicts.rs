@@ -27,6 +27,15 @@ impl Kind {
         for node in &graph.nodes {
             operations.extend(node.pointwise().map(|step| step.name()).chain([node.op.name()]));
         }
+        Self::with(gpu, operations)
+    }
+
+    /// The kind whose verdict, if there is one, holds for every graph.
+    pub fn every(gpu: &Gpu) -> Self {
+        Self::with(gpu, ["every operation"].into())
+    }
+
+    fn with(gpu: &Gpu, operations: BTreeSet<&str>) -> Self {
         let executable = std::env::current_exe().and_then(fs::metadata).ok();
         let build = executable.map(|file| (file.len(), file.modified().ok()));
         Self(hash((operations, gpu.target().class(), env!("CARGO_PKG_VERSION"), build)))
