@@ -167,7 +167,9 @@ def rows(oddroad: str, parts: list[str], frames: str | None, seconds: float) -> 
         cudnn = f", cuDNN {torch.backends.cudnn.version()}" if cuda else " on the CPU"
         print(f"PyTorch {torch.__version__}{cudnn}", file=sys.stderr)
         peers = ON_CUDA + (MIXED if can_mix(oddroad) else []) if cuda else ON_CPU
-        if "pretrained" in parts and not all(map(importlib.util.find_spec, ["timm", "transformers"])):
+        if "pretrained" in parts and not all(
+            map(importlib.util.find_spec, ["timm", "transformers"])
+        ):
             print("timm or transformers is not installed, for `pretrained`", file=sys.stderr)
             parts = [part for part in parts if part != "pretrained"]
         works = [work for part in parts for work in WORK.get(part, [])]
