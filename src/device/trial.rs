@@ -181,9 +181,11 @@ mod tests {
         };
         let against_sound = |fault| verdict([fault, 2.0].map(|it| network(it, blunt, 0.0)));
         assert_eq!(against_sound(2.0001), "agrees");
-        for fault in [2.1, 0.0, f32::MAX.into()] {
+        for fault in [2.1, 0.0] {
             assert!(against_sound(fault).contains("in the convolution"), "{fault}");
         }
+        let overflow = against_sound(f32::MAX.into());
+        assert!(overflow.contains("by inf") || overflow.contains("by NaN"), "{overflow}");
     }
 
     #[test]
