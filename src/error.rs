@@ -1,9 +1,11 @@
 //! The one error type. Each message says what happened, to what, and what to do.
 
-use std::fmt::Debug;
+use std::fmt::{Debug, Display};
 use std::io;
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
+
+use crate::text::{printable, printable_lines, shown};
 
 /// The result of anything in this crate that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -13,7 +15,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 #[non_exhaustive]
 pub enum Error {
     /// A file or folder could not be read or written.
-    #[error("cannot {action} {}: {source}", path.display())]
+    #[error("cannot {action} {}: {source}", shown(path))]
     Io {
         /// What was tried.
         action: &'static str,
@@ -24,7 +26,7 @@ pub enum Error {
     },
 
     /// A frame is missing, damaged or not an image.
-    #[error("cannot read {name}: {cause}")]
+    #[error("cannot read {}: {}", printable(name), printable(cause))]
     Unreadable {
         /// The frame's path or other name.
         name: String,
@@ -32,13 +34,18 @@ pub enum Error {
         cause: String,
     },
 
+    /// Some frames are passed over, though nothing is wrong with them: a second camera, or a video's
+    /// start before its first key frame.
+    #[error("left out {}", printable(.0))]
+    LeftOut(String),
+
     /// A frame is kept from training because it equals a held-out one. Training counts these, and
     /// reports them as [`Event::Copies`](crate::Event::Copies).
     #[error("frame {0} is a copy of a calibration frame")]
     Copy(usize),
 
     /// A file is not a model that this version opens.
-    #[error("cannot open the model {}: {cause}\n  {remedy}", path.display())]
+    #[error("cannot open the model {}: {}\n  {remedy}", shown(path), printable(cause))]
     Model {
         /// The file.
         path: PathBuf,
@@ -60,7 +67,7 @@ pub enum Error {
     },
 
     /// The data or the machine do not allow what was asked.
-    #[error("{problem}\n  {remedy}")]
+    #[error("{}\n  {}", printable(problem), printable_lines(remedy))]
     Invalid {
         /// What is wrong.
         problem: String,
@@ -97,6 +104,11 @@ impl Error {
     /// An [`Invalid`](Self::Invalid) error.
     pub fn invalid(problem: impl Into<String>, remedy: impl Into<String>) -> Self {
         Self::Invalid { problem: problem.into(), remedy: remedy.into() }
+    }
+
+    /// An [`Unreadable`](Self::Unreadable) error.
+    pub fn unreadable(name: impl Display, cause: impl Display) -> Self {
+        Self::Unreadable { name: name.to_string(), cause: cause.to_string().trim().into() }
     }
 
     /// The message without its remedy.

@@ -41,6 +41,7 @@ pub mod pipeline;
 pub mod report;
 pub mod split;
 pub mod stats;
+pub mod text;
 mod timing;
 
 pub use detector::{

@@ -1,12 +1,14 @@
 //! Results go to standard output, and everything else to standard error.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
+use std::collections::HashSet;
 use std::fmt::Display;
 use std::io::{self, Write};
 use std::path::Path;
 
 use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
-use oddroad::data::{Footage, Shot};
+use oddroad::data::{Difference, Footage, Shot};
+use oddroad::text::printable_lines;
 use oddroad::{Error, Finding, Result, Scoring};
 use serde::Serialize;
 
@@ -17,6 +19,8 @@ pub const STANDARD_OUTPUT: &str = "standard output";
 pub struct Console {
     bars: MultiProgress,
     unreadable: Cell<usize>,
+    /// The ways in which frames have been said to differ from the known ones.
+    differences: RefCell<HashSet<Difference>>,
 }
 
 impl Console {
@@ -31,6 +35,7 @@ impl Console {
 
     /// Writes a line to standard error. If that is closed, the work still goes on.
     pub fn note(&self, line: impl Display) {
+        let line = printable_lines(&line.to_string());
         self.bars.suspend(|| writeln!(io::stderr(), "{line}").ok());
     }
 
@@ -74,10 +79,30 @@ impl Console {
         scoring.scan(footage, |shot, found| {
             bar.inc(1);
             match found {
-                Ok(found) => each(shot, found)?,
+                Ok(found) => {
+                    self.note_differences(&shot, &found);
+                    each(shot, found)?;
+                }
                 Err(error) => self.unreadable(&error),
             }
             Ok(())
         })
+    }
+
+    /// Says each way in which frames differ from the known ones, for the first such frame.
+    fn note_differences(&self, Shot { place, .. }: &Shot, found: &Finding) {
+        for &difference in
+            found.differences.iter().filter(|&&it| self.differences.borrow_mut().insert(it))
+        {
+            let what = match difference {
+                Difference::Shape(known) => {
+                    format!("is {}, another shape than the known frames' {known}", found.size)
+                }
+                _ => "has no colour, unlike the known frames".into(),
+            };
+            self.note(format_args!(
+                "warning: {place} {what}; that alone can make such frames novel"
+            ));
+        }
     }
 }

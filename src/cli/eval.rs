@@ -3,9 +3,10 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use oddroad::data::{Footage, Frames, Mask, Masks, Shot};
+use oddroad::data::{Footage, Frames, Framing, Mask, Masks, OutputKind, Shot, Size};
 use oddroad::report::Report;
 use oddroad::stats::{PixelFigures, PixelTally};
+use oddroad::text::printable;
 use oddroad::{Error, Evaluation, Extras, Figures, Finding, Result, Truth};
 use serde::Serialize;
 
@@ -28,7 +29,8 @@ pub struct Eval {
     /// Novel frames. Each subfolder is a kind, with figures of its own. May be repeated
     #[arg(long, value_name = "DATA", required = true)]
     novel: Vec<PathBuf>,
-    /// Also measure the heat maps, against a PNG for each novel image, with its stem. Zero is normal
+    /// Also measure the heat maps, against a PNG for each novel image, with its stem. Zero is normal,
+    /// and 255 beside other labels is void
     #[arg(long, value_name = "DIR")]
     masks: Option<PathBuf>,
     #[command(flatten)]
@@ -55,8 +57,10 @@ impl Eval {
     pub fn run(self, console: &Console) -> Result<()> {
         let detector = self.model.load()?;
         let [normal, novel] = self.footage(console)?;
-        let masks =
-            self.masks.as_ref().map(|it| detector.map_scale().and_then(|_| Masks::find(it)));
+        let masks = self
+            .masks
+            .as_ref()
+            .map(|it| detector.map_scale().and_then(|_| Masks::find(it, novel.files().paths())));
         let mut masks = masks.transpose()?.map(|masks| (masks, PixelTally::default()));
         let device = self.device.open(console)?;
         let mut report = self.report.as_ref().map(|_| Report::new(&detector));
@@ -78,7 +82,7 @@ impl Eval {
                 report.iter_mut().for_each(|report| report.add(truth.clone(), &shot, &found));
                 scores.push((truth, found.score));
                 if let Some((masks, tally)) = masks.as_mut().filter(|_| is_novel) {
-                    count_pixels(masks, tally, &shot, &found)
+                    count_pixels(masks, tally, detector.framing(), &shot, &found)
                         .unwrap_or_else(|it| console.unreadable(&it));
                 }
                 Ok(())
@@ -91,6 +95,11 @@ impl Eval {
         }
 
         let frames = (!self.normal.is_empty()).then(|| Evaluation::new(&scores)).transpose()?;
+        if masks.as_ref().is_some_and(|(_, tally)| tally.has_void()) {
+            console.note(
+                "the masks have 255 beside other labels, so those pixels are left out as void",
+            );
+        }
         let pixels = masks.map(|(_, tally)| tally.figures()).transpose()?;
         report.iter_mut().for_each(|report| report.pixels = pixels);
         save_report(console, &device, report.zip(self.report.as_deref()))?;
@@ -104,9 +113,10 @@ impl Eval {
     }
 
     fn footage(&self, console: &Console) -> Result<[Footage; 2]> {
-        let (normal, novel) = (self.video.find(&self.normal)?, self.video.find(&self.novel)?);
+        let (normal, novel) =
+            (self.video.find(console, &self.normal)?, self.video.find(console, &self.novel)?);
         let inputs = [&self.normal, &self.novel, normal.files().paths(), novel.files().paths()];
-        outputs::check(&[self.report.as_deref()], &inputs)?;
+        outputs::check(&[(self.report.as_deref(), OutputKind::Report)], &inputs)?;
         let twice = normal.files().clone().remove_repeats(novel.files());
         if twice > 0 {
             console
@@ -116,7 +126,13 @@ impl Eval {
     }
 }
 
-fn count_pixels(masks: &Masks, tally: &mut PixelTally, shot: &Shot, found: &Finding) -> Result<()> {
+fn count_pixels(
+    masks: &Masks,
+    tally: &mut PixelTally,
+    framing: &Framing,
+    shot: &Shot,
+    found: &Finding,
+) -> Result<()> {
     let unusable = |cause| Error::Unreadable { name: format!("the mask of {}", shot.place), cause };
     let path = masks.of(&shot.place.path)?.filter(|_| shot.place.frame.is_none());
     let Mask(mask) = Mask::read_marked(path.ok_or_else(|| unusable("there is none".into()))?)?;
@@ -126,13 +142,15 @@ fn count_pixels(masks: &Masks, tally: &mut PixelTally, shot: &Shot, found: &Find
     if !(0.95..1.05).contains(&stretch) {
         return Err(unusable(format!("it is {width}x{height}, and its frame is {}", found.size)));
     }
-    tally.add(found.map.expect("it was asked for"), mask.view());
+    let map = framing
+        .spread(found.map.expect("it was asked for"), Size::new(width as u32, height as u32));
+    tally.add(map.view(), mask.view());
     Ok(())
 }
 
 pub fn print_table(console: &Console, Evaluation { pooled, kinds }: &Evaluation) -> Result<()> {
-    let kinds = kinds.iter().map(|(kind, figures)| (kind.as_str(), figures));
-    let rows: Vec<(_, &Figures)> = kinds.chain([("all novel", pooled)]).collect();
+    let kinds = kinds.iter().map(|(kind, figures)| (printable(kind), figures));
+    let rows: Vec<(_, &Figures)> = kinds.chain([("all novel".into(), pooled)]).collect();
     let width = rows.iter().map(|(kind, _)| kind.chars().count()).max().unwrap_or(0);
     console
         .print(format_args!("{:width$}  frames  AUROC  95% interval     AP  detected", "kind"))?;

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use oddroad::text::printable;
 use oddroad::{Detector, Method, Result, Summary};
 
 use super::Console;
@@ -26,8 +27,9 @@ impl Info {
         if self.json {
             return console.print_json(&summary);
         }
-        rows(&summary)
-            .try_for_each(|(name, value)| console.print(format_args!("{name:17} {value}")))
+        rows(&summary).try_for_each(|(name, value)| {
+            console.print(format_args!("{name:17} {}", printable(&value)))
+        })
     }
 }
 
@@ -39,6 +41,9 @@ fn rows(summary: &Summary) -> impl Iterator<Item = (&'static str, String)> {
     let rows = [
         ("method", Some(settings.describe_network())),
         ("classes", Some(provenance.classes.join(", ")).filter(|classes| !classes.is_empty())),
+        ("crop", summary.crop.map(|crop| crop.to_string())),
+        ("ignores", summary.ignored_share.map(|share| format!("{:.1}% of a frame", 100.0 * share))),
+        ("frames have", summary.depth.map(|depth| depth.to_string())),
         ("parameters", Some(summary.parameters.to_string())),
         (
             "loss weights",

@@ -1,10 +1,10 @@
 //! The files that `score --maps` writes.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use oddroad::data::{ImageFiles, Output, Shot};
+use oddroad::data::{Framing, ImageFiles, Output, OutputKind, Shot};
 use oddroad::report::heat_map;
 use oddroad::{Detector, Error, Finding, Result};
 
@@ -12,6 +12,7 @@ const SUFFIX: &str = ".map.png";
 
 pub struct Maps {
     scale: [f32; 2],
+    framing: Framing,
     /// For each input file, its map's path less the suffix. A video's is a folder.
     stems: Vec<PathBuf>,
 }
@@ -31,8 +32,8 @@ impl Maps {
                 format!("{} is one of the inputs, and a map could replace it", map.display());
             return Err(Error::invalid(problem, "give --maps a folder outside the frames"));
         }
-        let mut taken = HashSet::new();
-        let stem = |index| {
+        let (mut taken, mut of_file) = (HashSet::new(), HashMap::new());
+        let mut new_stem = |index| {
             let stem = folder.join(files.inner_path(index)).with_extension("");
             let mut names = [stem.clone()]
                 .into_iter()
@@ -42,17 +43,32 @@ impl Maps {
                 .find(|name| taken.insert(name.to_string_lossy().to_lowercase()))
                 .expect("numbers do not end")
         };
-        Ok(Self { scale, stems: (0..files.paths().len()).map(stem).collect() })
+        // Rows name a video once for each frame.
+        let stem = |(index, path)| of_file.entry(path).or_insert_with(|| new_stem(index)).clone();
+        let stems = files.paths().iter().enumerate().map(stem).collect();
+        Ok(Self { scale, framing: detector.framing().clone(), stems })
     }
 
     pub fn write(&self, shot: &Shot, found: &Finding) -> Result<PathBuf> {
         let path = match (&self.stems[shot.file], shot.place.frame) {
             (stem, None) => extended(stem, SUFFIX),
-            (folder, Some(frame)) => folder.join(format!("{frame:06}{SUFFIX}")),
+            (folder, Some(frame)) => {
+                let camera =
+                    shot.place.camera.as_deref().filter(|&it| it != "0").unwrap_or_default();
+                folder.join(folder_of(camera)).join(format!("{frame:06}{SUFFIX}"))
+            }
         };
+        OutputKind::Png.require_replaceable(&path)?;
         let (picture, map) = found.picture.as_ref().zip(found.map).expect("both were asked for");
-        Output::save_png(&path, &heat_map(picture, map, self.scale)).map(|()| path)
+        let map = self.framing.spread(map, found.size);
+        Output::save_png(&path, &heat_map(picture, map.view(), self.scale)).map(|()| path)
     }
+}
+
+/// A camera's subfolder. A topic's name comes from the bag, and must not lead out of the folder.
+fn folder_of(camera: &str) -> PathBuf {
+    let parts = camera.split('/').filter(|part| !part.is_empty());
+    parts.map(|part| part.replace(|it: char| !it.is_alphanumeric() && it != '-', "_")).collect()
 }
 
 fn extended(path: &Path, ending: &str) -> PathBuf {

@@ -37,7 +37,7 @@ Example:
   oddroad train known/ --out known.safetensors
   oddroad score known.safetensors new/
 
-Exit codes: 0 done, 1 failed, 2 wrong usage, 3 done but some inputs could not be read."
+Exit codes: 0 done, 1 failed, 2 wrong usage, 3 done but some inputs were left out."
 )]
 enum Command {
     Demo(demo::Demo),
@@ -56,7 +56,16 @@ enum Command {
 
 pub fn main() -> ExitCode {
     let console = Console::default();
-    let outcome = match Command::parse() {
+    let command = match Command::try_parse() {
+        Ok(command) => command,
+        Err(help) if !help.use_stderr() => help.exit(),
+        // The message repeats the argument, which may be an address with a password.
+        Err(error) => {
+            console.note(error.to_string().trim_end());
+            return ExitCode::from(2);
+        }
+    };
+    let outcome = match command {
         Command::Demo(command) => command.run(&console),
         Command::Train(command) => command.run(&console),
         Command::Score(command) => command.run(&console),
@@ -73,7 +82,9 @@ pub fn main() -> ExitCode {
     match (outcome, console.unreadable_count()) {
         (Ok(()), 0) => ExitCode::SUCCESS,
         (Ok(()), count) => {
-            console.note(format_args!("warning: {count} of the inputs could not be read"));
+            console.note(format_args!(
+                "warning: {count} of the inputs could not be read or were left out"
+            ));
             ExitCode::from(3)
         }
         // The reader has all that it wants, as with `| head`.

@@ -4,10 +4,13 @@ use std::num::NonZeroU64;
 use std::path::PathBuf;
 
 use clap::Args;
-use oddroad::data::{Footage, ImageFiles};
+use oddroad::data::{Cameras, Footage, ImageFiles};
+use oddroad::text::printable;
 use oddroad::{Detector, Device, Result, ScorerName};
 
 use super::Console;
+
+const MOST_EXTENSIONS: usize = 10;
 
 #[derive(Args)]
 pub struct DeviceOption {
@@ -53,14 +56,41 @@ impl ModelOptions {
 
 #[derive(Args)]
 pub struct VideoOption {
-    /// Take one in every N frames of each video
+    /// Take one in every N frames of each video or bag
     #[arg(long, value_name = "N", default_value = "1")]
     pub every: NonZeroU64,
+    /// A bag's topic, a video's track by number from 0, or all. May be repeated [default: a bag's only
+    /// topic, and a video's default track]
+    #[arg(long, value_name = "NAME")]
+    camera: Vec<String>,
 }
 
 impl VideoOption {
-    pub fn find(&self, sources: &[PathBuf]) -> Result<Footage> {
-        Footage::new(ImageFiles::find(sources)?, self.every)
+    pub fn cameras(&self) -> Cameras {
+        Cameras(self.camera.clone())
+    }
+
+    pub fn find(&self, console: &Console, sources: &[PathBuf]) -> Result<Footage> {
+        self.footage(console, ImageFiles::find(sources)?)
+    }
+
+    /// Also says what lies among the files and is not read.
+    pub fn footage(&self, console: &Console, files: ImageFiles) -> Result<Footage> {
+        let name = |(extension, count): (&String, _)| match extension.as_str() {
+            "" => format!("{count} without an extension"),
+            _ => format!("{count} .{extension}"),
+        };
+        let others: Vec<_> = files.passed_over().iter().map(name).collect();
+        if !others.is_empty() {
+            let more = if others.len() > MOST_EXTENSIONS { " and more" } else { "" };
+            let others = others[..others.len().min(MOST_EXTENSIONS)].join(", ");
+            console.note(format_args!(
+                "passing over files that hold no frames: {}{more}",
+                printable(&others)
+            ));
+        }
+        let cameras = if files.paths().is_empty() { Cameras::default() } else { self.cameras() };
+        Footage::with_cameras(files, self.every, cameras)
     }
 }
 

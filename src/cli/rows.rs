@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum};
-use oddroad::data::{Output, Place};
+use oddroad::data::{Output, OutputKind, Place, Shot};
 use oddroad::{Detector, Error, Result, Score};
 use serde::Serialize;
 
@@ -32,10 +32,13 @@ enum RowFormat {
 
 #[derive(Serialize)]
 pub struct Row<'a> {
-    #[serde(flatten)]
-    place: Place,
+    #[serde(serialize_with = "as_text")]
+    path: PathBuf,
+    frame: Option<u64>,
     #[serde(flatten)]
     pub score: Score,
+    camera: Option<String>,
+    time: Option<f64>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     nearest: Vec<&'a Place>,
     /// Its heat map's file.
@@ -44,10 +47,23 @@ pub struct Row<'a> {
 }
 
 impl<'a> Row<'a> {
-    pub fn new(detector: &'a Detector, place: &Place, score: Score, nearest: &[usize]) -> Self {
+    pub fn new(detector: &'a Detector, shot: &Shot, score: Score, nearest: &[usize]) -> Self {
         let nearest = nearest.iter().take(NEAREST).map(|&it| &detector.known_frames()[it].place);
-        let place = Place { path: without_formula(&place.path), frame: place.frame };
-        Self { place, score, nearest: nearest.collect(), map: None }
+        let Place { path, frame, camera } = shot.place.clone();
+        let path = if looks_like_formula(&path.to_string_lossy()) {
+            Path::new("./").join(path)
+        } else {
+            path
+        };
+        Self {
+            path,
+            frame,
+            score,
+            camera,
+            time: shot.seconds,
+            nearest: nearest.collect(),
+            map: None,
+        }
     }
 }
 
@@ -80,7 +96,9 @@ impl RowOptions {
             count: 0,
             outlast_reader,
         };
-        rows.write(if self.are_json() { b"" } else { b"path,frame,score,p_value,novel\n" })?;
+        if !self.are_json() {
+            rows.write(format!("{}\n", OutputKind::COLUMNS).as_bytes())?;
+        }
         Ok(rows)
     }
 }
@@ -93,13 +111,22 @@ impl Rows<'_> {
                 (serde_json::to_string(row).expect("a row is plain data") + "\n").as_bytes(),
             );
         }
-        let Row { place, score: Score { score, p_value, novel }, .. } = row;
-        let frame = place.frame.map(|frame| frame.to_string()).unwrap_or_default();
-        let numbers = [frame, score.to_string(), p_value.to_string(), novel.to_string()];
+        let Row { path, frame, score: Score { score, p_value, novel }, camera, time, .. } = row;
+        let camera = camera
+            .as_ref()
+            .map(|it| if looks_like_formula(it) { format!("'{it}") } else { it.clone() });
+        let others = [
+            cell(frame),
+            score.to_string(),
+            p_value.to_string(),
+            novel.to_string(),
+            cell(&camera),
+            cell(time),
+        ];
         // As bytes, a name that is not UTF-8 still opens its file.
-        let path = place.path.as_os_str().as_encoded_bytes();
+        let path = path.as_os_str().as_encoded_bytes();
         let mut writer = csv::Writer::from_writer(Vec::new());
-        let fields = [path].into_iter().chain(numbers.iter().map(String::as_bytes));
+        let fields = [path].into_iter().chain(others.iter().map(String::as_bytes));
         writer.write_record(fields).expect("memory takes any record");
         self.write(&writer.into_inner().expect("memory takes any record"))
     }
@@ -124,14 +151,15 @@ impl Rows<'_> {
     }
 }
 
-/// Puts `./` before a path that a spreadsheet would take for a formula.
-fn without_formula(path: &Path) -> PathBuf {
-    match path
-        .to_string_lossy()
-        .trim_start_matches(' ')
-        .starts_with(['=', '+', '-', '@', '\t', '\r'])
-    {
-        true => Path::new("./").join(path),
-        false => path.to_owned(),
-    }
+fn cell(value: &Option<impl ToString>) -> String {
+    value.as_ref().map(ToString::to_string).unwrap_or_default()
+}
+
+fn as_text<S: serde::Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::Error> {
+    path.to_string_lossy().serialize(serializer)
+}
+
+/// Whether a spreadsheet would run this text. A path then gets `./` in front, and a name `'`.
+fn looks_like_formula(text: &str) -> bool {
+    text.trim_start_matches(' ').starts_with(['=', '+', '-', '@', '\t', '\r'])
 }

@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use indicatif::ProgressBar;
-use oddroad::data::{NpyRows, Output};
+use oddroad::data::{NpyRows, Output, OutputKind};
 use oddroad::report::Report;
+use oddroad::text::shown;
 use oddroad::{Device, Extras, Result, Truth};
 
 use super::maps::Maps;
@@ -22,7 +23,8 @@ Examples:
 pub struct Score {
     #[command(flatten)]
     model: ModelOptions,
-    /// Frames: images, videos, folders, .txt lists of paths, or - for a list on standard input
+    /// Frames: images, videos, MCAP bags, folders, .txt lists of paths, .csv files of rows, or - for a
+    /// list on standard input
     #[arg(required = true)]
     data: Vec<PathBuf>,
     #[command(flatten)]
@@ -45,9 +47,13 @@ pub struct Score {
 impl Score {
     pub fn run(self, console: &Console) -> Result<()> {
         let detector = self.model.load()?;
-        let footage = self.video.find(&self.data)?;
+        let footage = self.video.find(console, &self.data)?;
         outputs::check(
-            &[self.rows.file(), self.features.as_deref(), self.report.as_deref()],
+            &[
+                (self.rows.file(), OutputKind::Rows),
+                (self.features.as_deref(), OutputKind::Features),
+                (self.report.as_deref(), OutputKind::Report),
+            ],
             &[&self.data, footage.files().paths(), std::slice::from_ref(&self.model.model)],
         )?;
         let maps =
@@ -70,7 +76,7 @@ impl Score {
             novel += usize::from(found.score.novel);
             features.iter_mut().zip(found.features).try_for_each(|(file, row)| file.push(row))?;
             report.iter_mut().for_each(|report| report.add(Truth::Unknown, &shot, &found));
-            let mut row = Row::new(&detector, &shot.place, found.score, &found.nearest);
+            let mut row = Row::new(&detector, &shot, found.score, &found.nearest);
             if let Some(maps) = &maps {
                 row.map = Some(maps.write(&shot, &found)?.display().to_string());
             }
@@ -106,6 +112,6 @@ pub fn save_report(
     let Some((mut report, path)) = report else { return Ok(()) };
     report.unreadable = console.unreadable_count();
     Output::save(path, report.html(device)?.as_bytes())?;
-    console.note(format_args!("wrote {}", path.display()));
+    console.note(format_args!("wrote {}", shown(path)));
     Ok(())
 }

@@ -4,6 +4,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::Args;
+use oddroad::data::OutputKind;
 use oddroad::stats::Pool;
 use oddroad::{Extras, Result};
 
@@ -19,7 +20,8 @@ Example:
 pub struct Select {
     #[command(flatten)]
     model: ModelOptions,
-    /// Frames: images, videos, folders, .txt lists of paths, or - for a list on standard input
+    /// Frames: images, videos, MCAP bags, folders, .txt lists of paths, .csv files of rows, or - for a
+    /// list on standard input
     #[arg(required = true)]
     data: Vec<PathBuf>,
     /// How many frames to choose
@@ -36,8 +38,11 @@ pub struct Select {
 impl Select {
     pub fn run(self, console: &Console) -> Result<()> {
         let detector = self.model.load()?;
-        let footage = self.video.find(&self.data)?;
-        outputs::check(&[self.rows.file()], &[&self.data, footage.files().paths()])?;
+        let footage = self.video.find(console, &self.data)?;
+        outputs::check(
+            &[(self.rows.file(), OutputKind::Rows)],
+            &[&self.data, footage.files().paths()],
+        )?;
         let device = self.device.open(console)?;
         let extras = Extras { features: true, nearest: self.rows.are_json(), ..Extras::default() };
         let mut scoring =
@@ -46,7 +51,7 @@ impl Select {
         let (mut pool, mut candidates) = (Pool::default(), Vec::new());
         console.scan(&console.bar(footage.count()), &mut scoring, &footage, |shot, found| {
             pool.push(found.score.score, found.features.expect("they were asked for"));
-            candidates.push(Row::new(&detector, &shot.place, found.score, &found.nearest));
+            candidates.push(Row::new(&detector, &shot, found.score, &found.nearest));
             Ok(())
         })?;
         let (chosen, mut rows) = (pool.choose(self.budget.get()), self.rows.start(false)?);

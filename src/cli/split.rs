@@ -4,8 +4,9 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use clap::{ArgGroup, Args};
-use oddroad::data::{ImageFiles, Output};
-use oddroad::split::{Labels, Rule};
+use oddroad::data::{ImageFiles, Output, OutputKind};
+use oddroad::split::{Labels, MaskIds, Rule};
+use oddroad::text::shown;
 use oddroad::{Error, Result};
 
 use super::Console;
@@ -30,6 +31,9 @@ pub struct Split {
     /// A folder of PNG masks of Cityscapes class ids, each named like its frame
     #[arg(long, value_name = "DIR", group = "source")]
     masks: Option<PathBuf>,
+    /// How the masks number their classes [default: as their names or their content tell]
+    #[arg(long, value_name = "KIND", requires = "masks")]
+    mask_ids: Option<MaskIds>,
     /// What makes a frame novel, as KEY=NAME,NAME. KEY is object, or an attribute such as weather
     #[arg(long, value_name = "RULE", required = true, num_args = 1..)]
     novel: Vec<Rule>,
@@ -49,7 +53,7 @@ impl Split {
         let mut files = ImageFiles::find([&self.images])?;
         files.remove_repeats(&ImageFiles::default());
         let lists = LISTS.map(|name| self.out.join(name));
-        lists.iter().try_for_each(|list| Output::check(list, [&self.images]))?;
+        lists.iter().try_for_each(|list| Output::check(list, OutputKind::List, [&self.images]))?;
         let mut frames = Vec::new();
         for path in files.paths() {
             match listable(path) {
@@ -60,12 +64,15 @@ impl Split {
 
         let labels = match (&self.labels, &self.masks) {
             (Some(json), _) => Labels::from_json(&frames, json),
-            (_, masks) => {
-                Labels::from_masks(&frames, masks.as_ref().expect("clap requires one"), |error| {
+            (_, masks) => Labels::from_masks_with(
+                &frames,
+                masks.as_ref().expect("clap requires one"),
+                self.mask_ids,
+                |error| {
                     console.unreadable(&error);
                     Ok(())
-                })
-            }
+                },
+            ),
         };
         let split = labels?.split(&self.novel, self.test_share, self.seed)?;
 
@@ -80,12 +87,12 @@ impl Split {
         drafts.collect::<Result<Vec<_>>>()?.into_iter().try_for_each(Output::commit)?;
 
         for (list, frames) in lists.iter().zip(parts) {
-            console.print(format_args!("{:7} {}", frames.len(), list.display()))?;
+            console.print(format_args!("{:7} {}", frames.len(), shown(list)))?;
             if frames.is_empty() {
-                console.note(format_args!("warning: {} is empty", list.display()));
+                console.note(format_args!("warning: {} is empty", shown(list)));
             }
         }
-        let example = split.unlabelled.first().map(|it| format!(", such as {}", it.display()));
+        let example = split.unlabelled.first().map(|it| format!(", such as {}", shown(it)));
         let count = split.unlabelled.len();
         console.print(format_args!(
             "{count:7} left out for want of a label{}",
@@ -100,6 +107,7 @@ fn listable(path: &Path) -> Result<PathBuf> {
     let unlistable =
         |cause: &str| Error::Unreadable { name: path.display().to_string(), cause: cause.into() };
     match path.to_str() {
+        _ if path.is_dir() => Err(unlistable("the folder cannot be searched")),
         _ if !path.is_file() => Err(unlistable("there is no such file")),
         Some(text) if !text.contains(['\n', '\r']) && text.trim() == text => Ok(path.clone()),
         _ => Err(unlistable("its name cannot be a line of a UTF-8 list")),

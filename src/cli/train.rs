@@ -5,7 +5,10 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::Args;
-use oddroad::data::{Footage, ImageFiles, Output, Place};
+use oddroad::data::{
+    Crop, Depth, Footage, Frames, Framing, ImageFiles, Mask, Output, OutputKind, Place,
+};
+use oddroad::text::shown;
 use oddroad::{Checkpoint, Event, Result, Training, Weights};
 
 use super::options::{DeviceOption, VideoOption};
@@ -14,6 +17,7 @@ use super::{Console, info, progress};
 
 /// The frames that are listed as least like the rest.
 const STRANGEST: usize = 20;
+const FRAMES: &str = "The frames";
 
 /// Learn what known frames look like, and write a model
 #[derive(Args)]
@@ -22,7 +26,8 @@ Examples:
   oddroad train known/ --out known.safetensors
   oddroad train known/ --out refit.safetensors --weights known.safetensors --epochs 0 --nu 0.1")]
 pub struct Train {
-    /// Known frames: images, videos, folders, .txt lists of paths, or - for a list on standard input
+    /// Known frames: images, videos, MCAP bags, folders, .txt lists of paths, .csv files of rows, or - for
+    /// a list on standard input
     #[arg(required = true)]
     data: Vec<PathBuf>,
     /// The model file to write
@@ -42,6 +47,15 @@ pub struct Train {
     video: VideoOption,
     #[command(flatten)]
     device: DeviceOption,
+    /// Look only at this part of each frame: its left, top, width and height, in pixels of the known frames
+    #[arg(long, value_name = "X,Y,W,H", help_heading = FRAMES)]
+    crop: Option<Crop>,
+    /// Ignore the pixels that are not black in this picture of a whole frame, such as a bonnet or a clock
+    #[arg(long, value_name = "MASK.png", help_heading = FRAMES)]
+    ignore: Option<PathBuf>,
+    /// The bits that 16-bit frames use [default: as the known frames show]
+    #[arg(long, value_name = "N", help_heading = FRAMES)]
+    bit_depth: Option<u8>,
     #[command(flatten)]
     settings: SettingsOptions,
 }
@@ -50,16 +64,20 @@ impl Train {
     pub fn run(self, console: &Console) -> Result<()> {
         let start = self.weights.as_ref().map(Weights::load).transpose()?;
         let settings = self.settings.resolve(console, start.as_ref().map(Weights::settings))?;
-        let footage = self.footage(console)?;
+        let (framing, footage) = (self.framing(start.as_ref())?, self.footage(console)?);
         let device = self.device.open(console)?;
         let name = |error| {
             console.unreadable(&error);
             Ok(())
         };
-        let (frames, held_out) = (
-            footage[0].indexed(settings.format, name)?,
-            footage[1].indexed(settings.format, name)?,
-        );
+        let frames = footage[0].indexed_with(settings.format, &framing, name)?;
+        let framing = frames.framing().expect("indexed frames have one");
+        if let Some(depth) =
+            framing.depth().filter(|&it| it != Depth::Bytes && self.bit_depth.is_none())
+        {
+            console.note(format_args!("the known frames have {depth}; if not, give --bit-depth"));
+        }
+        let held_out = footage[1].indexed_with(settings.format, framing, name)?;
 
         let (strangest, mut show) = (&Cell::default(), progress::observer(console));
         let mut training =
@@ -93,10 +111,22 @@ impl Train {
         let summary = detector.summary();
         info::describe_pca(&summary).inspect(|pca| console.note(pca));
         let (out, fitted, held_out) =
-            (self.out.display(), summary.provenance.fitted_frames, summary.calibration_frames);
+            (shown(&self.out), summary.provenance.fitted_frames, summary.calibration_frames);
         console
             .note(format_args!("wrote {out}: fitted on {fitted} frames, calibrated on {held_out}"));
         if is_file { print_strangest(console, &strangest.take()) } else { Ok(()) }
+    }
+
+    /// What was given, over the crop and the mask of the starting model.
+    fn framing(&self, start: Option<&Weights>) -> Result<Framing> {
+        let mut framing = start.map(|start| start.framing().areas()).unwrap_or_default();
+        if let Some(crop) = self.crop {
+            framing = framing.with_crop(crop);
+        }
+        if let Some(mask) = &self.ignore {
+            framing = framing.with_ignored(&Mask::read_marked(mask)?)?;
+        }
+        self.bit_depth.map_or(Ok(framing.clone()), |bits| framing.with_bit_depth(bits))
     }
 
     /// The frames to train on, and any to calibrate on.
@@ -104,13 +134,17 @@ impl Train {
         let mut frames = ImageFiles::find(&self.data)?;
         let mut held_out = ImageFiles::find(&self.calibrate)?;
         let sources = self.data.iter().chain(&self.calibrate).chain(&self.weights);
-        Output::check(&self.out, sources.chain(frames.paths()).chain(held_out.paths()))?;
+        Output::check(
+            &self.out,
+            OutputKind::Model,
+            sources.chain(frames.paths()).chain(held_out.paths()),
+        )?;
         let repeats =
             held_out.remove_repeats(&ImageFiles::default()) + frames.remove_repeats(&held_out);
         if repeats > 0 {
             console.note(format_args!("{repeats} frames were given twice, and each is used once"));
         }
-        Ok([Footage::new(frames, self.video.every)?, Footage::new(held_out, self.video.every)?])
+        Ok([self.video.footage(console, frames)?, self.video.footage(console, held_out)?])
     }
 }
 
@@ -118,8 +152,7 @@ fn print_strangest(console: &Console, frames: &[(Place, f32)]) -> Result<()> {
     console.print(
         "The known frames least like the rest. Remove any that do not belong, and train again:",
     )?;
-    frames.iter().try_for_each(|(place, score)| {
-        let name = place.to_string().replace(char::is_control, "\u{fffd}");
-        console.print(format_args!("{score:10.4}  {name}"))
-    })
+    frames
+        .iter()
+        .try_for_each(|(place, score)| console.print(format_args!("{score:10.4}  {place}")))
 }

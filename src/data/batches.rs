@@ -40,7 +40,7 @@ impl<'a> Prepared<'a> {
         if let Some(bytes) = slot.and_then(OnceLock::get) {
             return Ok(bytes.clone());
         }
-        let bytes = self.format.prepare(&*self.frames.frame(index)?)?;
+        let bytes = self.frames.prepared(index, self.format)?;
         if let Some(slot) = slot {
             slot.get_or_init(|| bytes.clone());
         }

@@ -1,79 +1,124 @@
-//! Turns what a user names (images, videos, folders and lists) into a sequence of files.
+//! Turns what a user names (files, folders, lists and rows) into a sequence of files.
 
 use std::borrow::Cow;
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, HashSet};
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use image::DynamicImage;
-use walkdir::{DirEntry, WalkDir};
+use rayon::prelude::*;
 
+use super::kind::{Kind, extension};
 use super::list::{self, STANDARD_INPUT};
-use super::{Frames, Place, fingerprint, read_image};
+use super::walk::walk;
+use super::{Frames, Place, fingerprint, read_image, rows};
+use crate::text::shown;
 use crate::{Error, Result};
 
-const READABLE: [&str; 12] =
-    ["jpg", "jpeg", "jfif", "png", "bmp", "ppm", "pgm", "pbm", "pnm", "tif", "tiff", "webp"];
-const VIDEOS: [&str; 30] = [
-    "mp4", "m4v", "mov", "mkv", "avi", "webm", "ts", "mts", "m2ts", "mpg", "mpeg", "wmv", "flv",
-    "3gp", "ogv", "mxf", "nut", "y4m", "ivf", "h264", "264", "h265", "265", "hevc", "mjpeg",
-    "mjpg", "vob", "lrv", "asf", "dv",
-];
-/// Pictures that cannot be read. They are listed all the same, so that each is named as unreadable
-/// rather than left out in silence.
-const UNREADABLE: [&str; 11] =
-    ["gif", "heic", "heif", "avif", "jxl", "jp2", "exr", "dng", "cr2", "nef", "arw"];
-
-/// Image files, in order. Videos among them are read through [`Footage`](super::Footage).
+/// Files with frames, in order.
+///
+/// As [`Frames`] it gives one frame a file, so a file with several is an error there.
+/// [`Footage`](super::Footage) reads every frame of every kind of file.
 #[derive(Clone, Debug, Default)]
 pub struct ImageFiles {
     paths: Vec<PathBuf>,
+    entries: Vec<Entry>,
     sources: Vec<PathBuf>,
+    passed_over: BTreeMap<String, usize>,
+}
+
+/// What is known of one of the paths.
+#[derive(Clone, Debug)]
+pub(super) struct Entry {
+    /// What the file holds, or why it or its folder cannot be read.
+    pub kind: Result<Kind, String>,
+    /// The one frame that a row names, and its camera.
+    pub frame: Option<u64>,
+    pub camera: Option<String>,
 }
 
 impl ImageFiles {
     /// Finds the frames in each source, keeping the sources' order. A source is one of:
     ///
-    /// - an image or a video;
+    /// - an image, a video or an MCAP bag;
     /// - a folder, searched to any depth in natural name order, without hidden entries;
     /// - a `.txt` list of those, one a line, or `-` for one on standard input.
-    ///   A relative line starts from the working folder or from the list's own.
+    ///   A relative line starts from the working folder or from the list's own;
+    /// - a `.csv` file of rows, each of which names one frame.
     ///
     /// A source with no frames is an error. A damaged file is only found when it is read.
     pub fn find(sources: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<Self> {
         let mut files = Self::default();
         for source in sources {
-            let source = source.as_ref();
-            let (before, mut others) = (files.paths.len(), BTreeSet::new());
-            if source == Path::new(STANDARD_INPUT)
-                || (extension(source) == "txt" && !source.is_dir())
-            {
-                list::entries(source)?.try_for_each(|entry| files.add(&entry?, &mut others))?;
+            let (source, mut found) = (source.as_ref(), Self::default());
+            let is_a = |kind| extension(source) == kind && !source.is_dir();
+            if source == Path::new(STANDARD_INPUT) || is_a("txt") {
+                let places = list::entries(source)?.map(|path| Ok(Place::of(&path?)));
+                found.add(places.collect::<Result<_>>()?)?;
+            } else if is_a("csv") {
+                found.add(rows::places(source)?)?;
             } else {
                 fs::metadata(source).map_err(Error::io("read", source))?;
-                files.add(source, &mut others)?;
+                found.add(vec![Place::of(source)])?;
             }
-            let mut found = files.paths[before..].iter();
-            if found.len() == 0 || (source.is_dir() && found.all(|it| is_one_of(it, &UNREADABLE))) {
-                return Err(nothing_in(source, &others));
+            let is_unsupported = |entry: &Entry| matches!(entry.kind, Ok(Kind::Unsupported(_)));
+            if found.paths.is_empty()
+                || (source.is_dir() && found.entries.iter().all(is_unsupported))
+            {
+                return Err(found.nothing_in(source));
+            }
+            files.paths.append(&mut found.paths);
+            files.entries.append(&mut found.entries);
+            for (extension, count) in found.passed_over {
+                *files.passed_over.entry(extension).or_default() += count;
             }
             files.sources.push(source.to_owned());
         }
         Ok(files)
     }
 
-    /// The files.
+    /// The files and the single frames at these places. A missing one is only found when it is read.
+    pub fn at(places: impl IntoIterator<Item = Place>) -> Result<Self> {
+        let mut files = Self::default();
+        files.add(places.into_iter().collect()).map(|()| files)
+    }
+
+    /// The files. One that several rows name comes once for each.
     pub fn paths(&self) -> &[PathBuf] {
         &self.paths
+    }
+
+    /// How many files with each extension lie in the folders and hold no frames.
+    pub fn passed_over(&self) -> &BTreeMap<String, usize> {
+        &self.passed_over
     }
 
     /// The path of a file within the folder that it was found in, or else its name.
     pub fn inner_path(&self, index: usize) -> &Path {
         let name = || self.paths[index].file_name().unwrap_or_default().as_ref();
         let inner = self.within_source(index).map(|(_, inner)| inner);
-        inner
-            .filter(|inner| !inner.as_os_str().is_empty() && !inner.iter().any(|part| part == ".."))
-            .unwrap_or_else(name)
+        inner.filter(|inner| !inner.as_os_str().is_empty() && is_plain(inner)).unwrap_or_else(name)
+    }
+
+    /// Drops each file that came earlier or is in `other`, under any name. Returns how many.
+    pub fn remove_repeats(&mut self, other: &Self) -> usize {
+        let identity = |(path, entry): (&PathBuf, &Entry)| {
+            (
+                path.canonicalize().unwrap_or_else(|_| path.clone()),
+                entry.frame,
+                entry.camera.clone(),
+            )
+        };
+        let mut seen: HashSet<_> = other.paths.iter().zip(&other.entries).map(identity).collect();
+        let before = self.paths.len();
+        let all = self.paths.drain(..).zip(self.entries.drain(..));
+        (self.paths, self.entries) =
+            all.filter(|(path, entry)| seen.insert(identity((path, entry)))).unzip();
+        before - self.paths.len()
+    }
+
+    pub(super) fn entries(&self) -> &[Entry] {
+        &self.entries
     }
 
     fn within_source(&self, index: usize) -> Option<(&PathBuf, &Path)> {
@@ -82,30 +127,55 @@ impl ImageFiles {
             .find_map(|source| Some((source, self.paths[index].strip_prefix(source).ok()?)))
     }
 
-    /// Drops each file that came earlier or is in `other`, under any name. Returns how many.
-    pub fn remove_repeats(&mut self, other: &Self) -> usize {
-        let identity = |path: &PathBuf| path.canonicalize().unwrap_or_else(|_| path.clone());
-        let mut seen: HashSet<_> = other.paths.iter().map(identity).collect();
-        let before = self.paths.len();
-        self.paths.retain(|path| seen.insert(identity(path)));
-        before - self.paths.len()
-    }
-
-    /// Adds a file, or the frames in a folder. `others` collects the extensions passed over.
-    fn add(&mut self, path: &Path, others: &mut BTreeSet<String>) -> Result<()> {
-        if !path.is_dir() {
-            self.paths.push(path.to_owned());
-            return Ok(());
-        }
-        for file in walk(path)? {
-            if !is_one_of(&file, &READABLE) && file.extension().is_some() {
-                others.insert(format!(".{}", extension(&file)));
+    /// Adds files, the frames in folders, and single frames.
+    fn add(&mut self, places: Vec<Place>) -> Result<()> {
+        // Each is a place, whether it was named, and why its folder cannot be read.
+        let mut candidates = Vec::new();
+        for place in places {
+            if !place.path.is_dir() {
+                candidates.push((place, true, None));
+                continue;
             }
-            if [&READABLE[..], &VIDEOS, &UNREADABLE].iter().any(|known| is_one_of(&file, known)) {
-                self.paths.push(file);
+            candidates.extend(walk(&place.path)?.into_iter().map(|file| match file {
+                Ok(path) => (Place::of(&path), false, None),
+                Err((path, cause)) => (Place::of(&path), false, Some(cause)),
+            }));
+        }
+        let kind = |(place, is_named, failure): &(Place, bool, Option<String>)| {
+            let named = || is_named.then(|| Kind::by_content(&place.path).unwrap_or(Kind::Image));
+            failure.clone().map(Err).or_else(|| Kind::of(&place.path).or_else(named).map(Ok))
+        };
+        let kinds: Vec<_> = candidates.par_iter().map(kind).collect();
+        for ((Place { path, frame, camera }, ..), kind) in candidates.into_iter().zip(kinds) {
+            match kind {
+                Some(kind) => {
+                    self.paths.push(path);
+                    self.entries.push(Entry { kind, frame, camera });
+                }
+                None => *self.passed_over.entry(extension(&path)).or_default() += 1,
             }
         }
         Ok(())
+    }
+
+    fn nothing_in(&self, source: &Path) -> Error {
+        let others =
+            self.passed_over.keys().cloned().chain(self.paths.iter().map(|it| extension(it)));
+        let others = std::collections::BTreeSet::from_iter(others.filter(|it| !it.is_empty()));
+        let others: Vec<_> = others.iter().take(5).map(|it| format!(".{it}")).collect();
+        let problem = match others.join(", ") {
+            none if none.is_empty() => format!("there are no frames in {}", describe(source)),
+            others => {
+                format!(
+                    "the files in {} are in a format that cannot be read: {others}",
+                    describe(source)
+                )
+            }
+        };
+        Error::invalid(
+            problem,
+            "give videos, MCAP bags, or JPEG, PNG, BMP, PNM, TIFF or WebP images",
+        )
     }
 }
 
@@ -115,11 +185,30 @@ impl Frames for ImageFiles {
     }
 
     fn frame(&self, index: usize) -> Result<Cow<'_, DynamicImage>> {
-        read_image(&self.paths[index]).map(Cow::Owned)
+        let cause = match &self.entries[index].kind {
+            Ok(Kind::Image) => return read_image(&self.paths[index]).map(Cow::Owned),
+            Ok(Kind::Pages | Kind::Video | Kind::Bag) => {
+                "it holds several frames, which `Footage` reads"
+            }
+            Ok(Kind::Unsupported(cause)) => cause,
+            Err(cause) => cause.as_str(),
+        };
+        Err(Error::unreadable(self.place(index), cause))
     }
 
     fn place(&self, index: usize) -> Place {
-        Place { path: self.paths[index].clone(), frame: None }
+        let Entry { frame, camera, .. } = self.entries[index].clone();
+        Place { path: self.paths[index].clone(), frame, camera }
+    }
+
+    /// The path from the name of the source on, if the file lies in one.
+    fn short_path(&self, index: usize) -> PathBuf {
+        let path = &self.paths[index];
+        match self.within_source(index).filter(|(_, inner)| is_plain(inner)) {
+            Some((source, inner)) if source != path => harmless_name(source).join(inner),
+            Some(_) if !is_plain(path) => path.file_name().unwrap_or_default().into(),
+            _ => short_path(path),
+        }
     }
 
     fn stamp(&self, index: usize) -> u32 {
@@ -145,71 +234,31 @@ impl Frames for ImageFiles {
     }
 }
 
-/// The files in a folder, to any depth, in natural name order and without hidden entries.
-fn walk(folder: &Path) -> Result<Vec<PathBuf>> {
-    let name = |entry: &DirEntry| entry.file_name().to_string_lossy().into_owned();
-    let walk = WalkDir::new(folder).follow_links(true).sort_by(move |a, b| {
-        natord::compare(&name(a), &name(b)).then_with(|| a.file_name().cmp(b.file_name()))
-    });
-    let visible = |entry: &DirEntry| entry.depth() == 0 || !name(entry).starts_with('.');
-    let mut files = Vec::new();
-    for entry in walk.into_iter().filter_entry(visible) {
-        files.push(match entry {
-            Ok(entry) if entry.file_type().is_file() => entry.into_path(),
-            Ok(_) => continue,
-            Err(error) if error.loop_ancestor().is_some() => continue,
-            Err(error) => match error.path().unwrap_or(folder).to_owned() {
-                broken_link if broken_link.is_symlink() && !broken_link.exists() => broken_link,
-                folder => return Err(Error::io("search", &folder)(error.into())),
-            },
-        });
+/// A relative path as it is, and any other as the file's name and its folder's.
+pub(super) fn short_path(path: &Path) -> PathBuf {
+    match (path.parent(), path.file_name()) {
+        (Some(folder), Some(name)) if !is_plain(path) => harmless_name(folder).join(name),
+        _ => path.to_owned(),
     }
-    Ok(files)
 }
 
-/// The files with this extension in a folder, to any depth and without hidden ones.
-pub(crate) fn files_in(folder: &Path, extension: &str) -> Result<Vec<PathBuf>> {
-    let mut files = walk(folder)?;
-    files.retain(|file| is_one_of(file, &[extension]));
-    if files.is_empty() {
-        let problem = format!("there are no .{extension} files in {}", folder.display());
-        return Err(Error::invalid(problem, "give --labels JSON files, or --masks PNG files"));
-    }
-    Ok(files)
+/// A folder's name, or nothing for a home folder or a mount such as `/mnt/nas`.
+fn harmless_name(folder: &Path) -> PathBuf {
+    let is_home = dirs::home_dir().is_some_and(|home| home == folder);
+    let names = folder.components().filter(|it| matches!(it, Component::Normal(_))).count();
+    let is_private = is_home || (folder.has_root() && names <= 2);
+    folder.file_name().filter(|_| !is_private).unwrap_or_default().into()
+}
+
+/// Whether a path is relative, and stays below where it starts.
+fn is_plain(path: &Path) -> bool {
+    path.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
 }
 
 pub(crate) fn stem(path: &Path) -> String {
     path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
 }
 
-pub(super) fn is_video(path: &Path) -> bool {
-    is_one_of(path, &VIDEOS)
-}
-
-fn is_one_of(path: &Path, extensions: &[&str]) -> bool {
-    extensions.contains(&&*extension(path))
-}
-
-fn extension(path: &Path) -> String {
-    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
-}
-
 fn describe(source: &Path) -> String {
-    if source == Path::new(STANDARD_INPUT) {
-        "standard input".into()
-    } else {
-        source.display().to_string()
-    }
-}
-
-fn nothing_in(source: &Path, others: &BTreeSet<String>) -> Error {
-    let others: Vec<_> = others.iter().take(5).map(String::as_str).collect();
-    let problem = match others.join(", ") {
-        none if none.is_empty() => format!("there are no frames in {}", describe(source)),
-        others => format!(
-            "the files in {} are in a format that cannot be read: {others}",
-            describe(source)
-        ),
-    };
-    Error::invalid(problem, "give videos, or JPEG, PNG, BMP, PNM, TIFF or WebP images")
+    if source == Path::new(STANDARD_INPUT) { "standard input".into() } else { shown(source) }
 }

@@ -13,7 +13,7 @@ use crate::graph::Shape;
 use crate::{Error, Result};
 
 /// A width and a height in pixels, written `128x72`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Size {
     /// Pixels across.
     pub width: u32,

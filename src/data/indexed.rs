@@ -1,62 +1,85 @@
 //! Footage that can be read in any order, as training needs.
 
 use std::borrow::Cow;
-use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom, Write};
-use std::sync::Mutex;
+use std::path::PathBuf;
 
 use image::DynamicImage;
 
-use super::{Footage, Format, Frames, ImageFiles, Place, fingerprint};
+use super::shot::Content;
+use super::spool::Spool;
+use super::{Footage, Format, Frames, Framing, ImageFiles, Place, Shot, fingerprint, read_ahead};
 use crate::{Error, Result};
 
-/// The [`Frames`] of some footage. Its videos' frames lie resized in a nameless temporary file.
+/// The [`Frames`] of some footage, with a [`Framing`] applied.
+///
+/// Images are read when they are asked for. The frames of videos and bags lie prepared in a nameless
+/// temporary file.
 #[derive(Debug)]
 pub struct Indexed<'a> {
     files: &'a ImageFiles,
     format: Format,
-    /// Each frame's file and, for a video's, its number and its place in the temporary file.
-    entries: Vec<(usize, Option<[u64; 2]>)>,
-    spool: Option<Mutex<File>>,
+    framing: Framing,
+    entries: Vec<Entry>,
+    spool: Spool,
+}
+
+#[derive(Debug)]
+struct Entry {
+    file: usize,
+    frame: Option<u64>,
+    camera: Option<String>,
+    /// Where its bytes start in the temporary file, unless it is an image.
+    start: Option<u64>,
 }
 
 impl Footage {
-    /// Decodes the videos now. The error of each frame of theirs that cannot be read goes to
+    /// Decodes the videos and bags now. The error of each frame of theirs that cannot be read goes to
     /// `unreadable`.
     pub fn indexed(
         &self,
         format: Format,
+        unreadable: impl FnMut(Error) -> Result<()>,
+    ) -> Result<Indexed<'_>> {
+        self.indexed_with(format, Framing::NONE, unreadable)
+    }
+
+    /// Like [`indexed`](Self::indexed), with a crop, a mask or a bit depth. What the framing leaves
+    /// open is taken from this footage.
+    pub fn indexed_with(
+        &self,
+        format: Format,
+        framing: &Framing,
         mut unreadable: impl FnMut(Error) -> Result<()>,
     ) -> Result<Indexed<'_>> {
-        let mut spool =
-            self.count().is_none().then(tempfile::tempfile).transpose().map_err(failed)?;
-        let mut entries = Vec::new();
-        for mut shot in self.shots() {
-            let Some(spool) = spool.as_mut().filter(|_| !shot.is_unread()) else {
-                entries.push((shot.file, None));
-                continue;
-            };
-            match shot.take_picture().and_then(|picture| format.prepare(&picture)) {
-                Ok(bytes) => {
-                    let start = spool.stream_position().map_err(failed)?;
-                    spool.write_all(&bytes).map_err(failed)?;
-                    entries.push((shot.file, shot.place.frame.map(|number| [number, start])));
+        let is_settled = framing.known().is_some();
+        let framing = if is_settled { framing.clone() } else { framing.settled_on(self)? };
+        let prepare = |mut shot: Shot| {
+            let bytes = (!matches!(shot.content, Content::File)).then(|| {
+                format.prepare(&*framing.apply(Cow::Owned(shot.take_picture()?), &shot.place)?)
+            });
+            (shot, bytes.transpose())
+        };
+        let (spool, mut entries) = (Spool::default(), Vec::new());
+        read_ahead(self.shots(), prepare, [rayon::current_num_threads(), 1], |shots| {
+            for (Shot { file, place: Place { frame, camera, .. }, .. }, bytes) in shots {
+                match bytes {
+                    Ok(bytes) => {
+                        let start = bytes.map(|bytes| spool.write(&bytes)).transpose()?;
+                        entries.push(Entry { file, frame, camera, start });
+                    }
+                    Err(error) => unreadable(error)?,
                 }
-                Err(error) => unreadable(error)?,
             }
-        }
-        Ok(Indexed { files: self.files(), format, entries, spool: spool.map(Mutex::new) })
+            Ok::<_, Error>(())
+        })?;
+        Ok(Indexed { files: self.files(), format, framing, entries, spool })
     }
 }
 
 impl Indexed<'_> {
-    /// The prepared bytes of a video's frame.
     fn spooled(&self, index: usize) -> Option<Result<Vec<u8>>> {
-        let ([_, start], spool) = self.entries[index].1.zip(self.spool.as_ref())?;
-        let mut bytes = vec![0; self.format.shape(1).size()];
-        let mut spool = spool.lock().expect("no holder panics");
-        let read = spool.seek(SeekFrom::Start(start)).and_then(|_| spool.read_exact(&mut bytes));
-        Some(read.map(|()| bytes).map_err(failed))
+        let (start, mut bytes) = (self.entries[index].start?, vec![0; self.format.shape(1).size()]);
+        Some(self.spool.read(start, &mut bytes).map(|()| bytes))
     }
 }
 
@@ -68,34 +91,42 @@ impl Frames for Indexed<'_> {
     fn frame(&self, index: usize) -> Result<Cow<'_, DynamicImage>> {
         match self.spooled(index) {
             Some(bytes) => Ok(Cow::Owned(self.format.picture(bytes?))),
-            None => self.files.frame(self.entries[index].0),
+            None => {
+                self.framing.apply(self.files.frame(self.entries[index].file)?, &self.place(index))
+            }
         }
     }
 
+    fn prepared(&self, index: usize, format: Format) -> Result<Vec<u8>> {
+        let spooled = (format == self.format).then(|| self.spooled(index)).flatten();
+        spooled.unwrap_or_else(|| format.prepare(&*self.frame(index)?))
+    }
+
+    fn framing(&self) -> Option<&Framing> {
+        Some(&self.framing)
+    }
+
     fn place(&self, index: usize) -> Place {
-        let (file, spooled) = self.entries[index];
-        Place { frame: spooled.map(|[number, _]| number), ..self.files.place(file) }
+        let Entry { file, frame, camera, .. } = &self.entries[index];
+        Place { frame: *frame, camera: camera.clone(), ..self.files.place(*file) }
+    }
+
+    fn short_path(&self, index: usize) -> PathBuf {
+        self.files.short_path(self.entries[index].file)
     }
 
     fn stamp(&self, index: usize) -> u32 {
         match self.spooled(index) {
             Some(bytes) => bytes.map_or(0, |bytes| fingerprint(&bytes)),
-            None => self.files.stamp(self.entries[index].0),
+            None => self.files.stamp(self.entries[index].file),
         }
     }
 
     fn class(&self, index: usize) -> Option<String> {
-        self.files.class(self.entries[index].0)
+        self.files.class(self.entries[index].file)
     }
 
     fn origin(&self) -> String {
         self.files.origin()
     }
-}
-
-fn failed(error: io::Error) -> Error {
-    Error::invalid(
-        format!("cannot keep the videos' frames in {}: {error}", std::env::temp_dir().display()),
-        "take fewer with --every, or set TMPDIR to a folder with more room",
-    )
 }

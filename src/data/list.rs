@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use bstr::ByteSlice;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
+use crate::text::shown;
 use crate::{Error, Result};
 
 /// What stands for standard input.
@@ -39,7 +40,8 @@ pub(super) fn entries(list: &Path) -> Result<impl Iterator<Item = Result<PathBuf
     }))
 }
 
-fn resolve(list: &Path, line: &[u8]) -> Result<PathBuf> {
+/// The file that a line of a list names.
+pub(super) fn resolve(list: &Path, line: &[u8]) -> Result<PathBuf> {
     // Windows Explorer's "Copy as path" quotes each one.
     let line = line.strip_prefix(b"\"").and_then(|line| line.strip_suffix(b"\"")).unwrap_or(line);
     for spelling in [line, &line.replace("\\", "/")] {
@@ -48,11 +50,7 @@ fn resolve(list: &Path, line: &[u8]) -> Result<PathBuf> {
         match (here.canonicalize(), beside.canonicalize()) {
             (Ok(one), Ok(other)) if one != other => {
                 return Err(Error::invalid(
-                    format!(
-                        "{} in {} is both here and beside the list",
-                        here.display(),
-                        list.display()
-                    ),
+                    format!("{} in {} is both here and beside the list", shown(&here), shown(list)),
                     "use absolute paths, or run from the list's folder",
                 ));
             }

@@ -1,16 +1,14 @@
 //! PNG masks. `image` would turn a palette's indices into colours, and so lose the ids.
 
-use std::collections::HashMap;
 use std::fs::File;
 use std::io::BufReader;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use ndarray::Array2;
 use png::{ColorType, Decoder, Limits};
 
-use super::decode::{Cause, require_few_pixels, unreadable};
-use super::{files_in, stem};
-use crate::{Error, Result};
+use super::guard::{Cause, guarded, require_few_pixels, unreadable};
+use crate::Result;
 
 /// A number for each pixel, by row and column.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -19,7 +17,7 @@ pub struct Mask(pub Array2<u16>);
 impl Mask {
     /// Reads a palette's indices or grey levels as they are stored. A colour file must be grey.
     pub fn read(path: &Path) -> Result<Self> {
-        let ids = decode(path).and_then(|mut channels| {
+        let ids = guarded(|| decode(path)).and_then(|mut channels| {
             match channels.iter().all(|it| it == channels[0]) {
                 true => Ok(channels.swap_remove(0)),
                 false => {
@@ -31,48 +29,21 @@ impl Mask {
         ids.map(Self).map_err(unreadable(path))
     }
 
-    /// Reads a mask of which only zero and not zero matter, so that any colour but black will do.
+    /// Reads a mask that marks pixels. If it has colours, any but black becomes 1.
     pub fn read_marked(path: &Path) -> Result<Self> {
-        let channels = decode(path).map_err(unreadable(path))?;
-        Ok(Self(channels.into_iter().reduce(|a, b| a | b).expect("a picture has a channel")))
-    }
-
-    /// The numbers that occur, in order.
-    pub fn distinct(&self) -> Vec<u16> {
-        let mut present = vec![false; 1 << 16];
-        self.0.for_each(|&id| present[usize::from(id)] = true);
-        (0..=u16::MAX).filter(|&id| present[usize::from(id)]).collect()
-    }
-}
-
-/// The PNG files in a folder, by their frames' stems.
-#[derive(Clone, Debug)]
-pub struct Masks(HashMap<String, Vec<PathBuf>>);
-
-impl Masks {
-    /// Searches a folder to any depth. A mask's stem may end in BDD's `_train_id`.
-    pub fn find(folder: &Path) -> Result<Self> {
-        let mut masks = HashMap::<_, Vec<_>>::new();
-        for mask in files_in(folder, "png")? {
-            masks
-                .entry(stem(&mask).trim_end_matches("_train_id").to_owned())
-                .or_default()
-                .push(mask);
+        let mut channels = guarded(|| decode(path)).map_err(unreadable(path))?;
+        if channels.iter().all(|it| it == channels[0]) {
+            return Ok(Self(channels.swap_remove(0)));
         }
-        Ok(Self(masks))
+        let any = channels.into_iter().reduce(|a, b| a | b).expect("a picture has a channel");
+        Ok(Self(any.mapv(|level| level.min(1))))
     }
 
-    /// The mask with this frame's stem. Of several, it is the one in a folder of the same name.
-    pub fn of(&self, frame: &Path) -> Result<Option<&Path>> {
-        let Some(named) = self.0.get(&stem(frame)) else { return Ok(None) };
-        let beside = |mask: &&PathBuf| mask.iter().nth_back(1) == frame.iter().nth_back(1);
-        match (&named[..], &named.iter().filter(beside).collect::<Vec<_>>()[..]) {
-            ([mask], _) | (_, &[mask]) => Ok(Some(mask)),
-            _ => Err(Error::Unreadable {
-                name: format!("the mask of {}", frame.display()),
-                cause: format!("it could be {} or {}", named[0].display(), named[1].display()),
-            }),
-        }
+    /// The numbers that occur, in order, each with its count of pixels.
+    pub fn counts(&self) -> impl Iterator<Item = (u16, u64)> + use<> {
+        let mut counts = vec![0; 1 << 16];
+        self.0.for_each(|&id| counts[usize::from(id)] += 1);
+        (0..=u16::MAX).zip(counts).filter(|&(_, count)| count > 0)
     }
 }
 

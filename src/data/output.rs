@@ -6,9 +6,10 @@ use std::path::{Path, PathBuf};
 
 use atomic_write_file::AtomicWriteFile;
 use image::codecs::png::{CompressionType, FilterType, PngEncoder};
-use image::{ImageFormat, RgbImage};
+use image::{DynamicImage, RgbImage};
 
-use super::files::is_video;
+use super::OutputKind;
+use crate::text::shown;
 use crate::{Error, Result};
 
 /// A file being written. Until [`commit`](Self::commit), whatever is at its path stays as it was.
@@ -33,24 +34,22 @@ impl Output {
         Ok(Self { path: path.to_owned(), sink })
     }
 
-    /// Fails now, before any long work, if `path` cannot be written or is one of `inputs`, a
-    /// picture or a video.
-    pub fn check(path: &Path, inputs: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<()> {
+    /// Fails now, before any long work, if `path` cannot be written, is one of `inputs`, or holds
+    /// anything but an earlier output of this `kind`.
+    pub fn check(
+        path: &Path,
+        kind: OutputKind,
+        inputs: impl IntoIterator<Item = impl AsRef<Path>>,
+    ) -> Result<()> {
         if let Ok(existing) = path.canonicalize() {
             if inputs
                 .into_iter()
                 .any(|it| it.as_ref().canonicalize().is_ok_and(|it| it == existing))
             {
-                let problem = format!("{} is one of the inputs", path.display());
+                let problem = format!("{} is one of the inputs", shown(path));
                 return Err(Error::invalid(problem, "write the output somewhere else"));
             }
-            if ImageFormat::from_path(path).is_ok() || is_video(path) {
-                let problem = format!(
-                    "{} is a picture or a video, which the output would replace",
-                    path.display()
-                );
-                return Err(Error::invalid(problem, "give --out a name of its own"));
-            }
+            kind.require_replaceable(path)?;
             if Self::is_stream(path) && !existing.is_dir() {
                 // Opening and closing a pipe would end it for its reader.
                 return Ok(());
@@ -74,7 +73,7 @@ impl Output {
 
     /// Writes a picture as a PNG file.
     pub fn save_png(path: &Path, picture: &RgbImage) -> Result<()> {
-        Self::save(path, &png_bytes(picture))
+        Self::save(path, &png_bytes(&picture.clone().into()))
     }
 
     /// Puts the finished file in its place.
@@ -128,10 +127,10 @@ impl Seek for Output {
 }
 
 /// Compressed lightly, to keep up with a camera.
-pub(crate) fn png_bytes(picture: &RgbImage) -> Vec<u8> {
+pub(crate) fn png_bytes(picture: &DynamicImage) -> Vec<u8> {
     let mut bytes = Vec::new();
     let encoder =
         PngEncoder::new_with_quality(&mut bytes, CompressionType::Fast, FilterType::Paeth);
-    picture.write_with_encoder(encoder).expect("RGB encodes into memory");
+    picture.write_with_encoder(encoder).expect("whole numbers encode into memory");
     bytes
 }

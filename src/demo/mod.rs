@@ -8,7 +8,7 @@ use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 pub use scenes::{Condition, draw_scene};
 
-use crate::data::{Footage, Format, Frames, Output, Size};
+use crate::data::{Footage, Format, Frames, Output, OutputKind, Size};
 use crate::models::ganomaly::Architecture;
 use crate::report::{Report, side_by_side};
 use crate::{Device, Evaluation, Event, Method, Result, ScorerName, Settings, Training, Truth};
@@ -60,6 +60,9 @@ pub fn run(
     let [scenes, model, picture, report] =
         ["scenes", "model.safetensors", "reconstructions.png", "report.html"]
             .map(|name| folder.join(format!("synthetic-{name}")));
+    OutputKind::Model.require_replaceable(&model)?;
+    OutputKind::Png.require_replaceable(&picture)?;
+    OutputKind::Report.require_replaceable(&report)?;
     let mut random = ChaCha8Rng::seed_from_u64(0);
     let mut draw = |condition, count, subfolder: &str| {
         let one = |index| {

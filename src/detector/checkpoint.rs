@@ -145,6 +145,7 @@ impl<'a> Saver<'a> {
             let mut stamps: Vec<_> =
                 (0..frames.count()).into_par_iter().flat_map_iter(stamps).collect();
             stamps.extend(self.held_out);
+            stamps.push(fingerprint(serde_json::json!(frames.framing()).to_string().as_bytes()));
             let (version, frames) =
                 (env!("CARGO_PKG_VERSION").into(), fingerprint(bytemuck::cast_slice(&stamps)));
             Identity { version, settings: self.settings, frames, weights: self.weights }

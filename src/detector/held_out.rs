@@ -8,7 +8,7 @@ use image::DynamicImage;
 
 use super::events::Reporter;
 use super::{Event, Settings};
-use crate::data::{Format, Frames, Place, Prepared, Subset, fingerprint};
+use crate::data::{Format, Frames, Framing, Place, Prepared, Subset, fingerprint};
 use crate::stats::{Calibration, hold_out};
 use crate::{Error, Result};
 
@@ -97,11 +97,20 @@ impl Frames for WithoutCopies<'_> {
     }
 
     fn frame(&self, index: usize) -> Result<Cow<'_, DynamicImage>> {
-        let prepared = self.format.prepare(&*self.frames.frame(index)?)?;
+        Ok(Cow::Owned(self.format.picture(self.prepared(index, self.format)?)))
+    }
+
+    fn prepared(&self, index: usize, format: Format) -> Result<Vec<u8>> {
+        let prepared = self.frames.prepared(index, format)?;
         if self.held_out.contains(&fingerprint(&prepared)) {
-            return Err(Error::Copy(index));
+            Err(Error::Copy(index))
+        } else {
+            Ok(prepared)
         }
-        Ok(Cow::Owned(self.format.picture(prepared)))
+    }
+
+    fn framing(&self) -> Option<&Framing> {
+        self.frames.framing()
     }
 
     fn place(&self, index: usize) -> Place {

@@ -5,6 +5,8 @@ use std::{env, fs};
 
 use sha2::{Digest, Sha256};
 
+#[cfg(feature = "download")]
+use super::download::fetch;
 use super::{Event, Method, Weights};
 use crate::data::Output;
 use crate::{Error, Result};
@@ -35,7 +37,7 @@ const DINO: Published = Published {
 impl Weights {
     /// The weights of `resnet` or `dino`. `observer` is told if they must be downloaded first.
     ///
-    /// `HF_HOME`, `HF_HUB_CACHE`, `HF_ENDPOINT` and `HF_HUB_OFFLINE` apply, as they do in Python.
+    /// `HF_HOME`, `HF_HUB_CACHE`, `HF_ENDPOINT`, `HF_TOKEN` and `HF_HUB_OFFLINE` apply, as they do in Python.
     pub fn pretrained(method: Method, observer: impl FnOnce(Event) -> Result<()>) -> Result<Self> {
         let published = match method {
             Method::Resnet => RESNET,
@@ -51,9 +53,9 @@ impl Weights {
             return Self::from_bytes(&file, &path);
         }
 
-        let file = match variable("HF_HUB_OFFLINE").map(|it| it.to_uppercase()).as_deref() {
-            Some("1" | "ON" | "YES" | "TRUE") => Err("HF_HUB_OFFLINE is set".into()),
-            _ => observer(Event::Downloading { name, bytes }).map(|()| published.download())?,
+        let file = match is_set("HF_HUB_OFFLINE") {
+            true => Err("HF_HUB_OFFLINE is set".into()),
+            false => observer(Event::Downloading { name, bytes }).map(|()| published.download())?,
         };
         let file = file.map_err(|cause| {
             Error::invalid(
@@ -90,39 +92,13 @@ impl Published {
 
     fn download(&self) -> Result<Vec<u8>, String> {
         let hub = variable("HF_ENDPOINT").unwrap_or(HUB.into());
-        let file = fetch(&self.address(&hub), self.bytes)?;
+        let file = fetch(&self.address(&hub), token().as_deref(), self.bytes)?;
         if self.is(&file) { Ok(file) } else { Err("what came is not that file".into()) }
     }
 }
 
-#[cfg(feature = "download")]
-fn fetch(address: &str, bytes: u64) -> Result<Vec<u8>, String> {
-    use std::time::Duration;
-
-    use ureq::tls::{RootCerts, TlsConfig};
-
-    let tls = TlsConfig::builder().root_certs(RootCerts::PlatformVerifier);
-    // ring lacks post-quantum key exchange, which a public file with a known hash does not need.
-    #[cfg(all(unix, not(target_vendor = "apple")))]
-    #[allow(deprecated)]
-    let tls =
-        tls.unversioned_rustls_crypto_provider(rustls::crypto::ring::default_provider().into());
-    #[cfg(any(windows, target_vendor = "apple"))]
-    let tls = tls.provider(ureq::tls::TlsProvider::NativeTls);
-    let config = ureq::Agent::config_builder()
-        .tls_config(tls.build())
-        .timeout_resolve(Some(Duration::from_secs(10)))
-        .timeout_connect(Some(Duration::from_secs(10)))
-        .timeout_recv_response(Some(Duration::from_secs(300)))
-        .timeout_recv_body(Some(Duration::from_secs(3600)));
-    let response = config.build().new_agent().get(address).call();
-    let file =
-        response.and_then(|it| it.into_body().into_with_config().limit(bytes + 1).read_to_vec());
-    file.map_err(|error| error.to_string())
-}
-
 #[cfg(not(feature = "download"))]
-fn fetch(_address: &str, _bytes: u64) -> Result<Vec<u8>, String> {
+fn fetch(_address: &str, _token: Option<&str>, _bytes: u64) -> Result<Vec<u8>, String> {
     Err("this build of oddroad lacks the `download` feature".into())
 }
 
@@ -130,10 +106,39 @@ fn variable(name: &str) -> Option<String> {
     env::var(name).ok().filter(|value| !value.is_empty())
 }
 
+fn is_set(name: &str) -> bool {
+    variable(name).is_some_and(|it| ["1", "ON", "YES", "TRUE"].contains(&&*it.to_uppercase()))
+}
+
+/// The path in a variable, with `~` and other variables expanded.
+fn path_in(name: &str) -> Option<PathBuf> {
+    let home = || dirs::home_dir()?.into_os_string().into_string().ok();
+    Some(
+        shellexpand::full_with_context_no_errors(&variable(name)?, home, variable)
+            .into_owned()
+            .into(),
+    )
+}
+
+fn home() -> PathBuf {
+    let usual = || {
+        path_in("XDG_CACHE_HOME")
+            .unwrap_or_else(|| dirs::home_dir().unwrap_or_default().join(".cache"))
+    };
+    path_in("HF_HOME").unwrap_or_else(|| usual().join("huggingface"))
+}
+
 fn cache() -> PathBuf {
-    let within = |name, inner| Some(PathBuf::from(variable(name)?).join(inner));
-    within("HF_HUB_CACHE", "")
-        .or_else(|| within("HF_HOME", "hub"))
-        .or_else(|| within("XDG_CACHE_HOME", "huggingface/hub"))
-        .unwrap_or_else(|| dirs::home_dir().unwrap_or_default().join(".cache/huggingface/hub"))
+    path_in("HF_HUB_CACHE")
+        .or_else(|| path_in("HUGGINGFACE_HUB_CACHE"))
+        .unwrap_or_else(|| home().join("hub"))
+}
+
+/// The token in `HF_TOKEN`, or else the one that `hf auth login` has saved.
+fn token() -> Option<String> {
+    let saved = || {
+        fs::read_to_string(path_in("HF_TOKEN_PATH").unwrap_or_else(|| home().join("token"))).ok()
+    };
+    let token = variable("HF_TOKEN").or_else(saved)?.trim().to_owned();
+    (!token.is_empty() && !is_set("HF_HUB_DISABLE_IMPLICIT_TOKEN")).then_some(token)
 }

@@ -1,12 +1,15 @@
 //! A detector: trained on known frames, calibrated on held-out ones, and kept in one file.
 
 mod checkpoint;
+#[cfg(feature = "download")]
+mod download;
 mod evaluation;
 mod events;
 mod file;
 mod fitting;
 mod held_out;
 mod hub;
+mod known_folders;
 mod maps;
 mod network;
 mod order;
@@ -18,6 +21,7 @@ mod training;
 mod weights;
 
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 
 pub use checkpoint::Checkpoint;
 pub use evaluation::{Evaluation, Figures, Truth};
@@ -35,7 +39,7 @@ pub(crate) use steps::LAG;
 pub use training::Training;
 pub use weights::Weights;
 
-use crate::data::{Frames, fingerprint};
+use crate::data::{Crop, Depth, Frames, Framing, fingerprint};
 use crate::pipeline::{Extractor, Extras, Pipeline, Score, Scoring, batch_for};
 use crate::stats::{Calibration, Colours};
 use crate::{Device, Error, Result};
@@ -49,6 +53,8 @@ pub struct Detector {
     norms: Norms,
     /// Of the frames that the network was fitted on, which a later run must not calibrate on.
     fingerprints: BTreeSet<u32>,
+    /// Where the known frames' paths may start on this machine. They are not saved in the model.
+    folders: Vec<PathBuf>,
 }
 
 /// How a detector came to be.
@@ -77,6 +83,12 @@ pub struct Summary {
     /// How it came to be.
     #[serde(flatten)]
     pub provenance: Provenance,
+    /// The part of each frame that it looks at.
+    pub crop: Option<Crop>,
+    /// The share of each frame that it ignores.
+    pub ignored_share: Option<f64>,
+    /// The values that its frames span.
+    pub depth: Option<Depth>,
     /// The number of learned values in the network.
     pub parameters: usize,
     /// The length of a frame's features.
@@ -161,6 +173,11 @@ impl Detector {
         &self.settings
     }
 
+    /// What it does to each frame before resizing it.
+    pub fn framing(&self) -> &Framing {
+        &self.stages.network.framing
+    }
+
     /// Measures novelty by another of its scorers from now on, with that scorer's own calibration.
     pub fn set_scorer(&mut self, scorer: ScorerName) -> Result<()> {
         if !self.norms.calibrations.contains_key(&scorer) {
@@ -226,6 +243,9 @@ impl Detector {
             format_version: FORMAT_VERSION,
             settings: self.settings,
             provenance: self.provenance.clone(),
+            crop: self.framing().crop(),
+            ignored_share: self.framing().ignored_share(),
+            depth: self.framing().depth(),
             parameters: parameters.map(|parameter| network.variables[parameter].len()).sum(),
             features: network.feature_counts().0,
             explained_variance: pca.iter().flat_map(|pca| pca.explained_variance()).collect(),

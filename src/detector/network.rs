@@ -4,7 +4,7 @@ use rand::Rng;
 
 use super::{Method, ScorerName, Settings};
 use crate::Result;
-use crate::data::Format;
+use crate::data::{Format, Framing};
 use crate::graph::{Loss, Mean, Tensor, Trace, Variable, Variables};
 use crate::models::classifier::Classifier;
 use crate::models::convae::{self, ConvAe};
@@ -18,6 +18,7 @@ use crate::pipeline::{Extractor, Signals};
 #[derive(Clone, Debug)]
 pub(crate) struct Network {
     format: Format,
+    pub framing: Framing,
     model: Model,
     pub variables: Variables,
     /// False for a GANomaly whose generator came alone, until it is trained here.
@@ -51,7 +52,13 @@ impl Network {
                 Model::Ganomaly(Ganomaly::new(&mut variables, &settings.architecture, frame).into())
             }
         };
-        Ok(Self { format: settings.format, model, variables, has_critic: true })
+        Ok(Self {
+            format: settings.format,
+            framing: Framing::default(),
+            model,
+            variables,
+            has_critic: true,
+        })
     }
 
     /// Declares it, with fresh weights.
@@ -141,6 +148,10 @@ impl Network {
 impl Extractor for Network {
     fn format(&self) -> Format {
         self.format
+    }
+
+    fn framing(&self) -> &Framing {
+        &self.framing
     }
 
     fn pixel_range(&self) -> [f64; 2] {

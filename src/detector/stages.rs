@@ -29,7 +29,7 @@ const GAMMA_SHARE: f64 = 1.0 / 8.0;
 /// A frame that the nearest neighbours were fitted on.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct KnownFrame {
-    /// Where it was when the model was trained.
+    /// Where it was in the data that the model was trained on. See [`Detector::locate`](super::Detector::locate).
     #[serde(flatten)]
     pub place: Place,
     /// The CRC-32 of the frame as the network saw it.
@@ -89,6 +89,9 @@ impl Stages {
             (4 * count * length) as u64,
             &format!("fitting on {count} frames' features"),
         )?;
+        let kept = pass.shapes.get(1).map(|it| self.network.framing.kept_cells(it.extent().into()));
+        let kept: Vec<_> =
+            kept.iter().flatten().enumerate().filter(|it| *it.1).map(|it| it.0).collect();
         let (mut known, mut features, mut patches) =
             (vec![], Vec::with_capacity(count * length), vec![]);
         pass.stream_readable(frames, tried, |index, rows| {
@@ -98,11 +101,10 @@ impl Stages {
             });
             features.extend_from_slice(rows.outputs[0]);
             if let Some(length) = patch_length {
-                let all = rows.outputs[1].len() / length;
                 let share = ((index + 1) * BANK_PATCHES).div_ceil(count)
                     - (index * BANK_PATCHES).div_ceil(count);
-                for patch in sample(random, all, share.min(all)) {
-                    patches.extend_from_slice(&rows.outputs[1][patch * length..][..length]);
+                for patch in sample(random, kept.len(), share.min(kept.len())) {
+                    patches.extend_from_slice(&rows.outputs[1][kept[patch] * length..][..length]);
                 }
             }
             Ok(())
@@ -214,7 +216,9 @@ impl Stages {
                 (error * error).mean_of_channels().activate(Activation::Root)
             }
         };
-        Some(maps::smoothed(map, self.network.smoothing()))
+        let Network { framing, .. } = &self.network;
+        let kept = framing.ignored_share().map(|_| framing.kept_cells(map.shape().extent().into()));
+        Some(maps::smoothed(map, self.network.smoothing(), kept))
     }
 }
 

@@ -9,12 +9,13 @@ use super::checkpoint::Saver;
 use super::events::Reporter;
 use super::fitting::Fitting;
 use super::held_out::WithoutCopies;
+use super::known_folders::shorten_paths;
 use super::steps::{Course, Epochs, nothing_to_fit};
 use super::{
     Checkpoint, Detector, Event, Method, Network, Provenance, ScorerName, Settings, Stages,
     Weights, held_out,
 };
-use crate::data::Frames;
+use crate::data::{Framed, Frames, Framing};
 use crate::{Device, Error, Result};
 
 /// The uses of the seed. Each has a stream of its own, so that none shifts another.
@@ -30,6 +31,7 @@ pub struct Training<'a> {
     device: &'a Device,
     settings: Settings,
     calibration: Option<&'a dyn Frames>,
+    framing: Option<Framing>,
     start: Option<Weights>,
     strangest: usize,
     checkpoint: Option<Checkpoint>,
@@ -48,6 +50,7 @@ impl<'a> Training<'a> {
             device,
             settings: *settings,
             calibration: None,
+            framing: None,
             start: None,
             strangest: 0,
             checkpoint: None,
@@ -58,6 +61,13 @@ impl<'a> Training<'a> {
     /// Calibrates on these known frames. Any frame that equals one of them is not trained on.
     pub fn calibrate_on(self, frames: &'a dyn Frames) -> Self {
         Self { calibration: Some(frames), ..self }
+    }
+
+    /// Crops the frames, ignores parts of them, or sets their bit depth. Without this, starting weights
+    /// give their crop and their mask. Frames that were [indexed](crate::data::Footage::indexed_with)
+    /// bring their own framing.
+    pub fn framing(self, framing: Framing) -> Self {
+        Self { framing: Some(framing), ..self }
     }
 
     /// Starts from trained [`Weights`], or a detector's. With zero epochs, only the later stages are
@@ -88,11 +98,18 @@ impl<'a> Training<'a> {
         if settings.trains() {
             self.device.require(settings.precision)?;
         }
+        let inherited = self.start.as_ref().map(|start| start.framing().areas());
+        let framing = match (self.framing.take(), frames.framing()) {
+            (None, Some(own)) => own.clone(),
+            (asked, _) => asked.or(inherited).unwrap_or_default().settled(frames)?,
+        };
+        let frames = &Framed::new(frames, &framing)?;
+        let calibration = self.calibration.map(|it| Framed::new(it, &framing)).transpose()?;
         let split =
             self.calibration.is_none().then(|| held_out::split(frames, &settings)).transpose()?;
         let (fitted, held_out): (&dyn Frames, &dyn Frames) = match &split {
             Some([fitted, held_out]) => (fitted, held_out),
-            None => (frames, self.calibration.expect("there is no split")),
+            None => (frames, calibration.as_ref().expect("there is no split")),
         };
         if fitted.count() == 0 {
             return Err(nothing_to_fit(frames));
@@ -101,6 +118,7 @@ impl<'a> Training<'a> {
             self.start = Some(Weights::pretrained(settings.method, |it| self.reporter.report(it))?);
         }
         let (mut network, classes) = self.starting_network(frames)?;
+        network.framing = framing.clone();
         let mut fingerprints =
             self.start.as_mut().and_then(|start| start.fingerprints.take()).unwrap_or_default();
         let (held_out, kept_apart) =
@@ -144,6 +162,7 @@ impl<'a> Training<'a> {
         if self.strangest > 0 {
             fitting.list_strangest(fitted, ranked, self.strangest)?;
         }
+        let folders = shorten_paths(&mut stages.known, frames);
         let (steps, fitted_frames) = self.start.map_or((0, 0), |it| (it.steps, it.fitted_frames));
         let provenance = Provenance {
             version: env!("CARGO_PKG_VERSION").into(),
@@ -154,7 +173,7 @@ impl<'a> Training<'a> {
             steps: steps + seen.turn,
             classes,
         };
-        Ok(Detector { settings, provenance, stages, norms, fingerprints })
+        Ok(Detector { settings, provenance, stages, norms, fingerprints, folders })
     }
 
     /// The network, and the classes that it tells apart.

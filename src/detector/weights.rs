@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{Detector, Network, Settings};
+use crate::data::Framing;
 use crate::graph::Variables;
 
 /// A trained network: a detector's, or one that [`load`](Self::load) finds in a file.
@@ -21,6 +22,11 @@ impl Weights {
     /// What it was trained with or, for a network from elsewhere, its shape and the usual recipe.
     pub fn settings(&self) -> &Settings {
         &self.settings
+    }
+
+    /// What was done to the frames that it was trained on.
+    pub fn framing(&self) -> &Framing {
+        &self.network.framing
     }
 
     /// The network's variables, under PyTorch's names.

@@ -14,7 +14,7 @@ const EXTENSION: &str = "pipelines";
 /// The files of each kind that are kept. The oldest go first.
 const MOST_FILES: usize = 64;
 
-pub(super) fn default_folder() -> Option<PathBuf> {
+pub(crate) fn default_folder() -> Option<PathBuf> {
     let chosen = std::env::var_os("ODDROAD_CACHE").map(PathBuf::from);
     let folder = chosen.or_else(|| Some(dirs::cache_dir()?.join("oddroad")));
     folder.filter(|folder| !folder.as_os_str().is_empty())

@@ -8,6 +8,7 @@ const CLEARLY: f64 = 3.0;
 const CEILING: f64 = 2.0;
 
 /// Seconds of novelty, less the seconds of known frames since.
+#[derive(Clone)]
 pub struct Evidence {
     /// The p-value that counts neither way: halfway between a novel frame's highest and a known
     /// frame's lowest.

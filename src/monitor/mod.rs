@@ -1,25 +1,38 @@
 //! Says, while driving, that perception has left known ground.
 //!
 //! A [`Monitor`] takes one frame at a time and never fails: whatever keeps it from a verdict is an
-//! alarm with a [`Reason`]. [`Watch`] runs one on a camera, a stream or files, and a [`Recorder`]
+//! alarm with a [`Reason`]. [`Watch`] runs one on cameras, streams or files, and a [`Recorder`]
 //! keeps the frames around its alarms. `examples/monitor.rs` feeds one with pixel buffers.
 
 mod evidence;
 mod freeze;
-mod pixels;
+mod line;
+mod live;
 mod record;
+mod replay;
+mod samples;
+mod scene;
 mod source;
+mod stop;
 mod watch;
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+use std::fmt::Display;
 
 use evidence::Evidence;
 use freeze::Freeze;
 use image::DynamicImage;
-pub use pixels::{Layout, Pixels};
+pub use line::Line;
 pub use record::{Recorder, Recording};
+use samples::Grid;
 use serde::Serialize;
+use source::Frame;
 pub use source::{Playback, Source};
-pub use watch::{Line, Watch};
+pub use watch::Watch;
 
+use crate::data::{Framing, fingerprint};
+pub use crate::data::{Layout, Pixels};
 use crate::error::within;
 use crate::{Detector, Device, Error, Result, Score, Scoring};
 
@@ -52,8 +65,10 @@ pub enum Reason {
     Unreadable,
     /// No frame has been scored for too long.
     Stalled,
-    /// The source has repeated one frame for too long.
+    /// The source has repeated one picture, or a few, for too long.
     Frozen,
+    /// The pictures have been flat or mere static for too long.
+    NoScene,
     /// The device was lost, or gave a score that is not a number.
     Device,
     /// A camera or a stream has ended.
@@ -82,13 +97,25 @@ impl Status {
     }
 }
 
-/// A detector with a memory. Times are in seconds, on any clock that starts near zero.
+/// A detector with a memory for each camera. Times are in seconds, on any clock that starts near zero.
 pub struct Monitor {
     scoring: Scoring,
-    evidence: Evidence,
+    framing: Framing,
+    grid: Grid,
     timeout: f64,
+    patience: f64,
+    /// A camera that has sent nothing.
+    fresh: Camera,
+    cameras: HashMap<usize, Camera>,
+}
+
+#[derive(Clone)]
+struct Camera {
     last_time: Option<f64>,
+    evidence: Evidence,
     freeze: Freeze,
+    /// The seconds of pictures without a scene.
+    blank: f64,
 }
 
 impl Monitor {
@@ -98,45 +125,81 @@ impl Monitor {
         within("the patience, in seconds,", patience, 0.01..=3600.0)?;
         within("the timeout, in seconds,", timeout, 0.01..=3600.0)?;
         let mut scoring = detector.scoring(device, 1)?;
-        scoring.score(&DynamicImage::new_rgb8(1, 1))?;
+        scoring.score_view(&DynamicImage::new_rgb8(1, 1))?;
         let (rate, frames) =
             (detector.settings().false_alarm_rate, detector.calibration().scores().len());
         let evidence = Evidence::new(rate, frames, patience);
-        Ok(Self { scoring, evidence, timeout, last_time: None, freeze: Freeze::default() })
+        let fresh = Camera { last_time: None, evidence, freeze: Freeze::default(), blank: 0.0 };
+        let (framing, grid) = (detector.framing().clone(), Grid::new(detector.framing()));
+        Ok(Self { scoring, framing, grid, timeout, patience, fresh, cameras: HashMap::new() })
     }
 
     /// Takes the next frame from a camera's buffer.
     pub fn watch_pixels(&mut self, time: f64, pixels: Pixels) -> Status {
-        self.watch_read(time, &pixels.to_picture())
+        match pixels.to_picture() {
+            Ok(frame) => self.watch(time, &frame),
+            Err(error) => Status::fault(Reason::Unreadable, error),
+        }
     }
 
     /// Takes the next frame.
     pub fn watch(&mut self, time: f64, frame: &DynamicImage) -> Status {
-        let last = self.last_time.replace(time);
+        self.watch_camera(0, time, frame)
+    }
+
+    /// Takes the next frame of one of several cameras, which share the networks and no alarm.
+    pub fn watch_camera(&mut self, camera: usize, time: f64, frame: &DynamicImage) -> Status {
+        self.judge(camera, time, frame, &"the frame")
+    }
+
+    /// Call this when no frame has come. It gives an alarm once that has lasted too long.
+    pub fn idle(&self, time: f64) -> Option<Status> {
+        self.idle_camera(0, time)
+    }
+
+    /// Like [`idle`](Self::idle), for one of several cameras.
+    pub fn idle_camera(&self, camera: usize, time: f64) -> Option<Status> {
+        let silence = time - self.cameras.get(&camera).and_then(|it| it.last_time).unwrap_or(0.0);
+        (silence >= self.timeout || silence.is_nan()).then(|| Status::stalled(silence))
+    }
+
+    fn watch_read(&mut self, frame: &Frame) -> Status {
+        match &frame.picture {
+            Ok(picture) => self.judge(frame.channel, frame.time, picture, &frame.path.display()),
+            Err(error) => Status::fault(Reason::Unreadable, error),
+        }
+    }
+
+    fn judge(
+        &mut self,
+        camera: usize,
+        time: f64,
+        frame: &DynamicImage,
+        name: &dyn Display,
+    ) -> Status {
+        let camera = self.cameras.entry(camera).or_insert_with(|| self.fresh.clone());
+        let last = camera.last_time.replace(time);
         let step = last.map(|last| time - last).filter(|&step| step > 0.0).unwrap_or(USUAL_STEP);
-        let score = match self.scoring.score(frame) {
-            Ok(score) => score,
+        let view = self.framing.apply(Cow::Borrowed(frame), name);
+        let (score, view) = match view.and_then(|view| Ok((self.scoring.score_view(&view)?, view)))
+        {
+            Ok(scored) => scored,
             Err(error @ Error::Unreadable { .. }) => {
                 return Status::fault(Reason::Unreadable, error);
             }
             Err(error) => return Status::fault(Reason::Device, error),
         };
-        let novel = self.evidence.add(score.p_value, step).then_some(Reason::Novel);
-        let frozen =
-            self.freeze.add(frame.as_bytes(), step, self.timeout).then_some(Reason::Frozen);
-        Status { score: Some(score), alarm: frozen.or(novel), cause: None }
-    }
-
-    /// Call this when no frame has come. It gives an alarm once that has lasted too long.
-    pub fn idle(&self, time: f64) -> Option<Status> {
-        let silence = time - self.last_time.unwrap_or(0.0);
-        (silence >= self.timeout || silence.is_nan()).then(|| Status::stalled(silence))
-    }
-
-    fn watch_read(&mut self, time: f64, frame: &Result<DynamicImage>) -> Status {
-        match frame {
-            Ok(frame) => self.watch(time, frame),
-            Err(error) => Status::fault(Reason::Unreadable, error),
-        }
+        let tiles = self.grid.sample(&view);
+        camera.blank = if scene::has_scene(&self.grid, &tiles) { 0.0 } else { camera.blank + step };
+        let is_frozen =
+            camera.freeze.add(fingerprint(view.as_bytes()), &self.grid, tiles, step, self.timeout);
+        let alarms = [
+            // The margin absorbs rounding in a sum of steps.
+            (camera.blank >= self.patience - 1e-6, Reason::NoScene),
+            (is_frozen, Reason::Frozen),
+            (camera.evidence.add(score.p_value, step), Reason::Novel),
+        ];
+        let alarm = alarms.into_iter().find_map(|(is_raised, reason)| is_raised.then_some(reason));
+        Status { score: Some(score), alarm, cause: None }
     }
 }

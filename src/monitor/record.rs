@@ -1,12 +1,13 @@
 //! Keeps the frames around each alarm, as folders that `train` reads.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::fs::{self, File};
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::thread::{self, JoinHandle};
 
 use crossbeam_channel::{Sender, TrySendError, bounded};
+use image::DynamicImage;
 use serde::Serialize;
 use walkdir::WalkDir;
 
@@ -40,18 +41,28 @@ pub struct Recorder {
     live: bool,
     disk: Option<Disk>,
     writer: Option<Writer>,
+    /// By [`Line::channel`].
+    cameras: BTreeMap<usize, Camera>,
+    alarms: u64,
+    skipped: u64,
+}
+
+/// How one camera's recording stands.
+#[derive(Default)]
+struct Camera {
     /// The lines that may yet come before an alarm or its end, each with its number.
     recent: VecDeque<(u64, Line)>,
     lines: u64,
     alarm: bool,
-    alarms: u64,
-    dense_until: f64,
-    last_kept: f64,
-    skipped: u64,
+    /// The number of its latest alarm among those of all cameras.
+    latest: u64,
+    dense_until: Option<f64>,
+    last_kept: Option<f64>,
 }
 
-/// Takes an alarm's number, and a line with its own.
-type Writer = (Sender<(u64, (u64, Line))>, JoinHandle<Result<()>>);
+/// An alarm's number, and a line with its own.
+type Job = (u64, (u64, Line));
+type Writer = (Sender<Job>, JoinHandle<Result<()>>);
 
 impl Recorder {
     /// Fails now if the folder cannot be written.
@@ -74,16 +85,12 @@ impl Recorder {
                 folder,
                 budget_bytes,
                 used,
-                alarm: 0,
+                folders: BTreeMap::new(),
                 number: numbers.max().unwrap_or(0).into(),
             }),
             writer: None,
-            recent: VecDeque::new(),
-            lines: 0,
-            alarm: false,
+            cameras: BTreeMap::new(),
             alarms: 0,
-            dense_until: f64::NEG_INFINITY,
-            last_kept: f64::NEG_INFINITY,
             skipped: 0,
         })
     }
@@ -92,39 +99,44 @@ impl Recorder {
     /// no more.
     pub fn push(&mut self, line: Line) -> Result<()> {
         let (time, bytes) = (line.time, line.picture.as_ref().map_or(0, |it| it.as_bytes().len()));
-        let room = QUEUE_BYTES / bytes.max(1 << 20) + 1;
-        if line.alarm != self.alarm {
-            self.alarms += u64::from(line.alarm && time > self.dense_until);
-            (self.alarm, self.dense_until) = (line.alarm, time + self.margin);
+        let room = QUEUE_BYTES / self.cameras.len().max(1) / bytes.max(1 << 20) + 1;
+        let camera = self.cameras.entry(line.channel).or_default();
+        if line.alarm != camera.alarm {
+            if line.alarm && camera.dense_until < Some(time) {
+                self.alarms += 1;
+                camera.latest = self.alarms;
+            }
+            (camera.alarm, camera.dense_until) = (line.alarm, Some(time + self.margin));
         }
-        self.recent.push_back((self.lines, line));
-        self.lines += 1;
-        let dense = time <= self.dense_until;
-        while let Some((_, oldest)) = self.recent.front() {
-            let expired = self.recent.len() > room || oldest.time < time - self.margin;
-            let wanted = !expired || (oldest.alarm && oldest.time >= self.last_kept + SPARSE_STEP);
+        camera.recent.push_back((camera.lines, line));
+        camera.lines += 1;
+        let (dense, mut kept) = (Some(time) <= camera.dense_until, Vec::new());
+        while let Some((_, oldest)) = camera.recent.front() {
+            let expired = camera.recent.len() > room || oldest.time < time - self.margin;
+            let is_due = oldest.alarm && Some(oldest.time - SPARSE_STEP) >= camera.last_kept;
             if !(expired || dense) {
                 break;
             }
-            if let Some(line) = self.recent.pop_front().filter(|_| wanted) {
-                self.last_kept = line.1.time;
-                self.send(line, room)?;
+            if let Some(line) = camera.recent.pop_front().filter(|_| !expired || is_due) {
+                camera.last_kept = Some(line.1.time);
+                kept.push((camera.latest, line));
             }
         }
-        Ok(())
+        kept.into_iter().try_for_each(|job| self.send(job, room))
     }
 
     /// Waits for the disk. Returns how many frames were left out because it was too slow.
     pub fn finish(mut self) -> Result<u64> {
+        self.live = false;
         // An alarm that is under way ends here.
-        if self.alarm {
-            self.live = false;
-            std::mem::take(&mut self.recent).into_iter().try_for_each(|line| self.send(line, 1))?;
+        for camera in std::mem::take(&mut self.cameras).into_values().filter(|camera| camera.alarm)
+        {
+            camera.recent.into_iter().try_for_each(|line| self.send((camera.latest, line), 1))?;
         }
         self.join().map(|()| self.skipped)
     }
 
-    fn send(&mut self, line: (u64, Line), room: usize) -> Result<()> {
+    fn send(&mut self, job: Job, room: usize) -> Result<()> {
         if let Some(mut disk) = self.disk.take() {
             let (sender, jobs) = bounded(room);
             let work =
@@ -132,7 +144,7 @@ impl Recorder {
             self.writer = Some((sender, thread::spawn(work)));
         }
         let Some((sender, _)) = &self.writer else { return Ok(()) };
-        let sent = match sender.try_send((self.alarms, line)) {
+        let sent = match sender.try_send(job) {
             Err(TrySendError::Full(_)) if self.live => {
                 self.skipped += 1;
                 true
@@ -159,8 +171,8 @@ struct Disk {
     folder: PathBuf,
     budget_bytes: u64,
     used: u64,
-    /// The alarm of this run that is being written, and the number of its folder.
-    alarm: u64,
+    /// The folder of each alarm of this run, and the highest number that a folder has.
+    folders: BTreeMap<u64, PathBuf>,
     number: u64,
 }
 
@@ -174,27 +186,25 @@ struct Entry<'a> {
 impl Disk {
     /// A new alarm takes the next folder that no other monitor has.
     fn folder_of(&mut self, alarm: u64) -> Result<PathBuf> {
-        let path = |number: u64| self.folder.join(format!("alarm-{number:04}"));
-        while self.alarm != alarm {
+        while !self.folders.contains_key(&alarm) {
             self.number += 1;
-            match fs::create_dir(path(self.number)) {
+            let path = self.folder.join(format!("alarm-{:04}", self.number));
+            match fs::create_dir(&path) {
+                Ok(()) => _ = self.folders.insert(alarm, path),
                 Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
-                created => {
-                    self.alarm =
-                        created.map(|()| alarm).map_err(Error::io("write", &self.folder))?
-                }
+                Err(error) => return Err(Error::io("write", &self.folder)(error)),
             }
         }
-        Ok(path(self.number))
+        Ok(self.folders[&alarm].clone())
     }
 
     fn write(&mut self, alarm: u64, (number, mut line): (u64, Line)) -> Result<()> {
         let name = PathBuf::from(format!("{number:08}.png"));
-        let picture = line.picture.take().map(|picture| png_bytes(&picture.into_rgb8()));
+        let picture = line.picture.take().map(|picture| png_bytes(&in_png_colours(picture)));
         let entry = Entry { file: picture.as_ref().map(|_| &*name), line: &line };
         let entry = serde_json::to_string(&entry).expect("a line is plain data") + "\n";
 
-        let beginning = if alarm == self.alarm { 0 } else { 2 * BLOCK };
+        let beginning = if self.folders.contains_key(&alarm) { 0 } else { 2 * BLOCK };
         let size = picture.as_ref().map_or(0, |bytes| (bytes.len() as u64).next_multiple_of(BLOCK));
         self.used += beginning + size + entry.len() as u64;
         if self.used > self.budget_bytes {
@@ -209,4 +219,9 @@ impl Disk {
         file.and_then(|mut file| file.write_all(entry.as_bytes()))
             .map_err(Error::io("write", &scores))
     }
+}
+
+/// A 16-bit frame keeps its values, so that the same model can score it again.
+fn in_png_colours(picture: DynamicImage) -> DynamicImage {
+    if picture.as_flat_samples_u16().is_some() { picture } else { picture.into_rgb8().into() }
 }

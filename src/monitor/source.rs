@@ -1,49 +1,91 @@
-//! Where a monitor's frames come from, and the time of each.
+//! Where a monitor's frames come from: a feed for each camera that delivers at its own pace.
 
 use std::ffi::OsString;
 use std::num::NonZeroU64;
-use std::path::{Path, PathBuf};
-use std::thread;
-use std::time::{Duration, Instant};
+use std::path::PathBuf;
+use std::time::Instant;
 
 use image::DynamicImage;
 
-use super::USUAL_STEP;
-use crate::Result;
-use crate::data::{Footage, ImageFiles, Shot, Stopper, Video};
+use super::live::LiveInput;
+use super::replay;
+use super::stop::Stop;
+use crate::data::{Cameras, Footage, ImageFiles};
 use crate::error::within;
+use crate::{Error, Result};
 
-/// How a source is read.
+/// How sources are read.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Playback {
     /// Take one in this many frames of a video or a stream.
     pub every: NonZeroU64,
+    /// The tracks and topics to take.
+    pub cameras: Cameras,
     /// How many still images count as a second.
     pub stills_per_second: f64,
     /// Play files at their own pace, and drop frames as from a camera.
     pub paced: bool,
     /// ffmpeg's name for the kind of input, such as `v4l2`, `avfoundation` or `dshow`.
     pub input_format: Option<String>,
+    /// ffmpeg's options for a camera or a stream, each with its value.
+    pub input_options: Vec<(String, String)>,
+    /// The seconds without a frame from any camera, after which they are no longer reopened.
+    pub give_up: f64,
 }
 
 impl Default for Playback {
     fn default() -> Self {
-        Self { every: NonZeroU64::MIN, stills_per_second: 10.0, paced: false, input_format: None }
+        Self {
+            every: NonZeroU64::MIN,
+            cameras: Cameras::default(),
+            stills_per_second: 10.0,
+            paced: false,
+            input_format: None,
+            input_options: Vec::new(),
+            give_up: 60.0,
+        }
     }
 }
 
-/// Frames with their times.
+/// One camera or several, with the time of each frame.
 pub struct Source {
-    shots: Box<dyn Iterator<Item = Shot> + Send>,
-    playback: Playback,
-    /// The decoder of a camera or a stream, whose frames are timed by their arrival.
-    pub(super) live: Option<Stopper>,
-    /// Whether its frames can fail to come.
-    pub(super) can_stall: bool,
+    pub(super) feeds: Vec<Feed>,
+    pub(super) playback: Playback,
+    pub(super) stop: Stop,
+}
+
+/// What one thread reads.
+pub(super) struct Feed {
+    /// The camera that its frames belong to, if there is just one.
+    pub camera: Option<String>,
+    pub reader: Reader,
+    /// Whether its frames come at their own pace, and whether they can fail to come.
+    pub drops: bool,
+    pub can_stall: bool,
+}
+
+pub(super) enum Reader {
+    Files(Box<dyn Iterator<Item = Arrival> + Send>),
+    Live(LiveInput),
+}
+
+/// What a feed delivers.
+pub(super) enum Arrival {
+    Frame(Frame),
+    /// Something that is left out without being a fault.
+    Notice(Error),
+    /// A camera has ended for this reason.
+    End {
+        cause: String,
+        is_final: bool,
+    },
 }
 
 pub(super) struct Frame {
     pub path: PathBuf,
+    pub camera: Option<String>,
+    /// As in [`Line`](super::Line).
+    pub channel: usize,
     pub number: u64,
     pub time: f64,
     pub picture: Result<DynamicImage>,
@@ -51,76 +93,52 @@ pub(super) struct Frame {
 }
 
 impl Source {
-    /// Opens one camera, named pipe or address, or `-` for paths as standard input gives them, or
-    /// else what [`ImageFiles::find`] finds.
+    /// Opens cameras, named pipes and addresses; or `-`, for paths as standard input gives them; or
+    /// else what [`ImageFiles::find`] finds, one file after another.
     pub fn open(names: &[OsString], playback: Playback) -> Result<Self> {
         within("the frame rate", playback.stills_per_second, 0.001..=10_000.0)?;
-        let Playback { every, paced, ref input_format, .. } = playback;
-        let is_live = |name: &OsString| match Path::new(name).metadata() {
-            _ if input_format.is_some() => true,
-            Ok(found) => !found.is_file() && !found.is_dir(),
-            Err(_) => name.to_string_lossy().contains("://"),
-        };
-        let (shots, live, can_stall): (Box<dyn Iterator<Item = Shot> + Send>, _, _) = match names {
-            [name] if is_live(name) => {
-                let video = Video::live(name, input_format.as_deref(), every)?;
-                let stopper = video.stopper();
-                (Box::new(video), Some(stopper), true)
+        within("the time to give up after, in seconds,", playback.give_up, 0.01..=f64::INFINITY)?;
+        let Playback { every, paced, ref cameras, .. } = playback;
+        let feeds = match names {
+            _ if names.iter().any(|name| LiveInput::is_live(name, &playback)) => {
+                LiveInput::feeds(names, &playback)?
             }
-            _ if names.iter().any(is_live) => {
-                let problem = "a camera or a stream cannot share a monitor with other sources";
-                return Err(crate::Error::invalid(problem, "run a monitor for each"));
+            _ if !playback.input_options.is_empty() => {
+                let problem = "input options are for cameras and streams, and these are files";
+                return Err(Error::invalid(
+                    problem,
+                    "leave out --input-option, or add --input-format",
+                ));
             }
             [name] if name == "-" => {
-                (Box::new(Footage::shots_from_standard_input(every)?), None, true)
+                let shots = Footage::from_standard_input(every, cameras.clone())?;
+                let reader = Reader::Files(Box::new(replay::timed(0, shots, &playback)));
+                vec![Feed { camera: None, reader, drops: paced, can_stall: true }]
             }
-            _ => (Box::new(Footage::new(ImageFiles::find(names)?, every)?.shots()), None, paced),
+            _ => replay::feeds(
+                &Footage::with_cameras(ImageFiles::find(names)?, every, cameras.clone())?,
+                &playback,
+            ),
         };
-        Ok(Self { shots, playback, live, can_stall })
+        Ok(Self { feeds, playback, stop: Stop::default() })
     }
 
     /// Whether its frames come at their own pace, so that some must be dropped to keep up.
     pub fn is_live(&self) -> bool {
-        self.live.is_some() || self.playback.paced
+        self.feeds.iter().any(|feed| feed.drops)
     }
 
-    /// For a camera or a stream, a way to end it from another thread, such as a signal's handler.
-    /// ffmpeg outlives a process that ends without this or dropping its [`Watch`](super::Watch).
-    pub fn stopper(&self) -> Option<impl Fn() + Send + use<>> {
-        self.live.clone().map(|decoder| move || decoder.stop())
+    /// A way to end its [`Watch`](super::Watch) from another thread, such as a signal's handler.
+    pub fn stopper(&self) -> impl Fn() + Send + use<> {
+        let stop = self.stop.clone();
+        move || stop.stop()
     }
+}
 
+impl Playback {
     /// The seconds that the playback itself may put between frames, at ten or more a second.
     pub(super) fn pause(&self) -> f64 {
-        let stills =
-            if self.playback.paced { self.playback.stills_per_second.recip() } else { 0.0 };
-        (0.1 * (self.playback.every.get() - 1) as f64).clamp(stills, 1e6)
-    }
-
-    /// Decodes the frames. Each file's time goes on from where the one before it ended.
-    pub(super) fn frames(self, start: Instant) -> impl Iterator<Item = Frame> {
-        let (mut time, mut video_step, mut last) = (0.0, USUAL_STEP, None::<(usize, Option<f64>)>);
-        let mut first_arrival = None;
-        (0..).zip(self.shots).map(move |(index, mut shot)| {
-            let picture = shot.take_picture();
-            if let Some((file, seconds)) = last.replace((shot.file, shot.seconds)) {
-                let step = shot.seconds.zip(seconds).map(|(now, before)| now - before);
-                video_step =
-                    step.filter(|&step| step > 0.0 && file == shot.file).unwrap_or(video_step);
-                time += if shot.place.frame.is_some() {
-                    video_step
-                } else {
-                    self.playback.stills_per_second.recip()
-                };
-            }
-            if self.live.is_some() {
-                time = start.elapsed().as_secs_f64();
-            } else if self.playback.paced {
-                let played = first_arrival.get_or_insert_with(Instant::now).elapsed();
-                thread::sleep(Duration::from_secs_f64(time).saturating_sub(played));
-            }
-            let number = shot.place.frame.unwrap_or(index);
-            Frame { path: shot.place.path, number, time, picture, arrival: Instant::now() }
-        })
+        let stills = if self.paced { self.stills_per_second.recip() } else { 0.0 };
+        (0.1 * (self.every.get() - 1) as f64).clamp(stills, 1e6)
     }
 }

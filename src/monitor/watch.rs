@@ -1,5 +1,5 @@
-//! Runs a monitor on a source. One thread reads, one scores, and the caller's keeps the time, so
-//! that a hang in either of the others is an alarm.
+//! Runs a monitor on a source. A thread reads each feed, one scores, and the caller's keeps the time,
+//! so that a hang in any of the others is an alarm.
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
@@ -7,97 +7,146 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
-use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, bounded};
-use image::DynamicImage;
-use serde::Serialize;
+use crossbeam_channel::{Receiver, Select, Sender, bounded, select};
 
-use super::source::Frame;
-use super::{Monitor, Reason, Source, Status};
-use crate::data::Stopper;
+use super::source::{Arrival, Feed, Frame, Reader};
+use super::stop::Stop;
+use super::{Line, Monitor, Reason, Source, Status};
+use crate::Error;
 
 /// The least time that a source is given for its first frame.
 const START: Duration = Duration::from_secs(5);
 
-/// What a monitor says of one frame, or of a time without one.
-#[derive(Clone, Debug, Serialize)]
-pub struct Line {
-    /// The frame's number in its video, or an image's among all the frames.
-    pub frame: Option<u64>,
-    /// The seconds since the start.
-    pub time: f64,
-    /// Higher is more novel.
-    pub score: Option<f32>,
-    /// How often a known frame scores at least this high.
-    pub p_value: Option<f64>,
-    /// Whether there is an alarm.
-    pub alarm: bool,
-    /// Why.
-    pub reason: Option<Reason>,
-    /// The frames that have been dropped so far, to keep up.
-    pub dropped: u64,
-    /// The time from the decoded frame to this line.
-    pub latency_ms: f64,
-    /// The frame's file or source, without any password.
-    pub path: Option<String>,
-    /// What went wrong, in words.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub cause: Option<String>,
-    /// The frame.
-    #[serde(skip)]
-    pub picture: Option<DynamicImage>,
-}
-
 /// A monitor's lines, in order. They end with the source, or after a [`Reason::Device`].
 pub struct Watch {
-    verdicts: Receiver<(Frame, Status)>,
+    reports: Receiver<(usize, Report)>,
     threads: Vec<JoinHandle<()>>,
-    dropped: Arc<AtomicU64>,
-    live: Option<Stopper>,
-    timeout: Option<Duration>,
-    start: Instant,
-    /// The last frame's time, and when its line was made.
-    last: Option<(f64, Instant)>,
+    clocks: Vec<Clock>,
+    timeout: Duration,
+    give_up: Duration,
+    stop: Stop,
+    notices: Vec<Error>,
     finished: bool,
+    gave_up: bool,
+}
+
+enum Report {
+    Verdict(Frame, Status),
+    Other(Arrival),
+    /// The feed has no more.
+    Done,
+}
+
+/// How one feed stands.
+struct Clock {
+    camera: Option<String>,
+    /// The time of its last frame, and when that was scored.
+    last: (f64, Instant),
+    /// When it counts as stalled, if it can.
+    due: Option<Instant>,
+    is_live: bool,
+    reopens: bool,
+    dropped: Arc<AtomicU64>,
 }
 
 impl Watch {
     /// Starts reading and scoring.
-    pub fn start(mut monitor: Monitor, source: Source) -> Self {
-        let (start, dropped) = (Instant::now(), Arc::new(AtomicU64::new(0)));
-        let (live, drops) = (source.live.clone(), source.is_live());
-        let timeout =
-            source.can_stall.then(|| Duration::from_secs_f64(monitor.timeout + source.pause()));
-        let ((frames, waiting), (scored, verdicts)) = (bounded(1), bounded(0));
-        let slot =
-            Slot { frames, waiting: drops.then(|| waiting.clone()), dropped: dropped.clone() };
-        let reader = thread::spawn(move || {
-            source.frames(start).all(|frame| slot.put(frame));
-        });
-        let scorer = thread::spawn(move || {
-            waiting.iter().all(|mut frame: Frame| {
-                // A file's frame is not late for having been read ahead.
-                frame.arrival = if drops { frame.arrival } else { Instant::now() };
-                let status = monitor.watch_read(frame.time, &frame.picture);
-                scored.send((frame, status)).is_ok()
+    pub fn start(monitor: Monitor, Source { feeds, playback, stop }: Source) -> Self {
+        let (start, timeout) =
+            (Instant::now(), Duration::from_secs_f64(monitor.timeout + playback.pause()));
+        let (mut threads, mut clocks, mut queues) = (Vec::new(), Vec::new(), Vec::new());
+        for Feed { camera, reader, drops, can_stall } in feeds {
+            let ((arrivals, queue), dropped) = (bounded(1), Arc::default());
+            let (is_live, reopens) = match &reader {
+                Reader::Files(_) => (false, false),
+                Reader::Live(input) => (true, input.reopens),
+            };
+            let due = can_stall.then(|| start + timeout.max(START));
+            clocks.push(Clock {
+                camera,
+                last: (0.0, start),
+                due,
+                is_live,
+                reopens,
+                dropped: Arc::clone(&dropped),
             });
-        });
+            let slot =
+                Slot { arrivals, queue: drops.then(|| queue.clone()), dropped, stop: stop.clone() };
+            queues.push((queue, drops));
+            threads.push(thread::spawn(move || match reader {
+                Reader::Files(mut frames) => _ = frames.all(|frame| slot.put(frame)),
+                Reader::Live(input) => input.read(start, timeout, &slot.stop, &|it| slot.put(it)),
+            }));
+        }
+        let (sender, reports) = bounded(0);
+        threads.push(thread::spawn(move || score(monitor, &queues, &sender)));
+        let give_up = Duration::try_from_secs_f64(playback.give_up).unwrap_or(Duration::MAX);
         Self {
-            verdicts,
-            threads: vec![scorer, reader],
-            dropped,
-            live,
+            reports,
+            threads,
+            clocks,
             timeout,
-            start,
-            last: None,
+            give_up,
+            stop,
+            notices: Vec::new(),
             finished: false,
+            gave_up: false,
         }
     }
 
-    fn line(&mut self, frame: Option<Frame>, Status { score, alarm, cause }: Status) -> Line {
-        let (time, since) = self.last.unwrap_or((0.0, self.start));
+    /// Whether the lines ended because no camera could be reopened in time.
+    pub fn gave_up(&self) -> bool {
+        self.gave_up
+    }
+
+    /// What has been left out since the last call without being a fault, such as a second track.
+    pub fn take_notices(&mut self) -> Vec<Error> {
+        std::mem::take(&mut self.notices)
+    }
+
+    fn take(&mut self, feed: usize, report: Report) -> Option<Line> {
+        let (clock, now) = (&mut self.clocks[feed], Instant::now());
+        match report {
+            Report::Verdict(frame, status) => {
+                (clock.last, clock.due) =
+                    ((frame.time, now), clock.due.map(|_| now + self.timeout));
+                self.finished = status.alarm == Some(Reason::Device);
+                return Some(self.line(feed, Some(frame), status));
+            }
+            Report::Other(Arrival::End { cause, is_final }) => {
+                (clock.reopens, clock.due) = (!is_final, (!is_final).then(|| now + self.timeout));
+                return Some(self.line(feed, None, Status::fault(Reason::Ended, cause)));
+            }
+            Report::Other(Arrival::Notice(notice)) => self.notices.push(notice),
+            Report::Other(Arrival::Frame(_)) | Report::Done => clock.due = None,
+        }
+        None
+    }
+
+    fn stalled(&mut self, feed: usize) -> Line {
+        self.clocks[feed].due = Some(Instant::now() + self.timeout);
+        let silence =
+            self.clocks.iter().map(|clock| clock.last.1.elapsed()).min().unwrap_or_default();
+        self.gave_up = self.clocks[feed].reopens && silence >= self.give_up;
+        self.finished = self.gave_up;
+        let status = match self.gave_up {
+            true => Status::fault(
+                Reason::Ended,
+                format!("no frame has come for {:.0} s", silence.as_secs_f64()),
+            ),
+            false => Status::stalled(self.clocks[feed].last.1.elapsed().as_secs_f64()),
+        };
+        self.line(feed, None, status)
+    }
+
+    fn line(
+        &self,
+        feed: usize,
+        frame: Option<Frame>,
+        Status { score, alarm, cause }: Status,
+    ) -> Line {
+        let Clock { camera, last: (time, since), dropped, .. } = &self.clocks[feed];
         let thousandths = |value: f64| (1e3 * value).round() / 1e3;
-        self.finished = matches!(alarm, Some(Reason::Device | Reason::Ended));
-        self.last = frame.as_ref().map(|frame| (frame.time, Instant::now())).or(self.last);
         Line {
             frame: frame.as_ref().map(|frame| frame.number),
             time: thousandths(
@@ -107,12 +156,14 @@ impl Watch {
             p_value: score.map(|score| score.p_value),
             alarm: alarm.is_some(),
             reason: alarm,
-            dropped: self.dropped.load(Relaxed),
+            dropped: dropped.load(Relaxed),
             latency_ms: thousandths(
                 frame.as_ref().map_or(0.0, |it| 1e3 * it.arrival.elapsed().as_secs_f64()),
             ),
             path: frame.as_ref().map(|frame| frame.path.to_string_lossy().into_owned()),
+            camera: frame.as_ref().map_or(camera, |frame| &frame.camera).clone(),
             cause,
+            channel: frame.as_ref().map_or(feed, |frame| frame.channel),
             picture: frame.and_then(|frame| frame.picture.ok()),
         }
     }
@@ -122,49 +173,100 @@ impl Iterator for Watch {
     type Item = Line;
 
     fn next(&mut self) -> Option<Line> {
-        if self.finished {
-            return None;
+        while !self.finished && !self.stop.comes_within(Duration::ZERO) {
+            let due =
+                (0..).zip(&self.clocks).filter_map(|(feed, clock)| Some((clock.due?, feed))).min();
+            let wait =
+                due.map_or(Duration::MAX, |(due, _)| due.saturating_duration_since(Instant::now()));
+            let report = select! {
+                recv(self.reports) -> report => report,
+                recv(self.stop.stopped) -> _ => break,
+                default(wait) => return due.map(|(_, feed)| self.stalled(feed)),
+            };
+            let Ok((feed, report)) = report else {
+                self.finished = true;
+                let scorer_failed = self.threads.pop().is_some_and(|it| it.join().is_err());
+                let failed = scorer_failed || self.threads.drain(..).any(|it| it.join().is_err());
+                let status =
+                    Status::fault(Reason::Device, "reading or scoring stopped without a reason");
+                return failed.then(|| self.line(0, None, status));
+            };
+            if let Some(line) = self.take(feed, report) {
+                return Some(line);
+            }
         }
-        let wait = self.timeout.map(|it| if self.last.is_some() { it } else { it.max(START) });
-        let status = match self.verdicts.recv_timeout(wait.unwrap_or(Duration::MAX)) {
-            Ok((frame, status)) => return Some(self.line(Some(frame), status)),
-            Err(RecvTimeoutError::Timeout) => {
-                Status::stalled(self.last.map_or(self.start, |last| last.1).elapsed().as_secs_f64())
-            }
-            Err(_) if self.threads.drain(..).any(|thread| thread.join().is_err()) => {
-                Status::fault(Reason::Device, "reading or scoring stopped without a reason")
-            }
-            Err(_) => {
-                self.live.as_ref().map(|_| Status::fault(Reason::Ended, "the source has ended"))?
-            }
-        };
-        Some(self.line(None, status))
+        None
     }
 }
 
+/// Waits for each live source's ffmpeg to end, so that its camera or its port is free again.
 impl Drop for Watch {
     fn drop(&mut self) {
-        self.live.iter().for_each(Stopper::stop);
+        self.stop.stop();
+        let readers = self.threads.drain(..).zip(&self.clocks);
+        readers.filter(|(_, clock)| clock.is_live).for_each(|(reader, _)| _ = reader.join());
     }
 }
 
-/// Room for the one frame that waits to be scored.
+/// Scores what waits in the feeds' queues, each of which says whether it drops frames.
+fn score(
+    mut monitor: Monitor,
+    queues: &[(Receiver<Arrival>, bool)],
+    reports: &Sender<(usize, Report)>,
+) {
+    let (mut ready, mut open) = (Select::new(), queues.len());
+    queues.iter().for_each(|(queue, _)| _ = ready.recv(queue));
+    while open > 0 {
+        let chosen = ready.select();
+        let feed = chosen.index();
+        let report = match chosen.recv(&queues[feed].0) {
+            Ok(Arrival::Frame(mut frame)) => {
+                // A file's frame is not late for having been read ahead.
+                frame.arrival = if queues[feed].1 { frame.arrival } else { Instant::now() };
+                let status = monitor.watch_read(&frame);
+                Report::Verdict(frame, status)
+            }
+            Ok(other) => Report::Other(other),
+            Err(_) => {
+                ready.remove(feed);
+                open -= 1;
+                Report::Done
+            }
+        };
+        if reports.send((feed, report)).is_err() {
+            return;
+        }
+    }
+}
+
+/// Room for the one frame of a feed that waits to be scored.
 struct Slot {
-    frames: Sender<Frame>,
+    arrivals: Sender<Arrival>,
     /// Where frames are dropped, the way to take the waiting one back.
-    waiting: Option<Receiver<Frame>>,
-    /// Shared with the watch for as long as that lasts.
+    queue: Option<Receiver<Arrival>>,
     dropped: Arc<AtomicU64>,
+    stop: Stop,
 }
 
 impl Slot {
-    /// Returns whether more frames are wanted.
-    fn put(&self, mut frame: Frame) -> bool {
-        if let Some(stale) = self.waiting.as_ref().and_then(|waiting| waiting.try_recv().ok()) {
-            self.dropped.fetch_add(1, Relaxed);
-            // An unreadable frame is an alarm, which must not be the one to go.
-            frame = if stale.picture.is_err() { stale } else { frame };
+    /// Returns whether more is wanted.
+    fn put(&self, arrival: Arrival) -> bool {
+        let is_frame = matches!(arrival, Arrival::Frame(_));
+        let stale =
+            self.queue.as_ref().filter(|_| is_frame).and_then(|queue| queue.try_recv().ok());
+        let Some(stale) = stale else { return self.send(arrival) };
+        let Arrival::Frame(Frame { picture, .. }) = &stale else {
+            return self.send(stale) && self.send(arrival);
+        };
+        self.dropped.fetch_add(1, Relaxed);
+        // An unreadable frame is an alarm, which must not be the one to go.
+        self.send(if picture.is_err() { stale } else { arrival })
+    }
+
+    fn send(&self, arrival: Arrival) -> bool {
+        select! {
+            send(self.arrivals, arrival) -> sent => sent.is_ok() && !self.stop.comes_within(Duration::ZERO),
+            recv(self.stop.stopped) -> _ => false,
         }
-        Arc::strong_count(&self.dropped) > 1 && self.frames.send(frame).is_ok()
     }
 }

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use ndarray::Array4;
 
 use super::Extractor;
-use crate::data::{AHEAD, Batch, Format, Frames, read_ahead};
+use crate::data::{AHEAD, Batch, Format, Framed, Frames, Framing, read_ahead};
 use crate::graph::{Feed, Shape, Tensor, Trace};
 use crate::{Device, Program, Result};
 
@@ -23,6 +23,7 @@ pub fn batch_for(format: Format, frames: usize) -> usize {
 pub(crate) struct Inference {
     program: Program,
     pub format: Format,
+    pub framing: Framing,
     batch: usize,
     /// Those of the outputs.
     pub shapes: Vec<Shape>,
@@ -47,7 +48,13 @@ impl Inference {
         }
         let program = device.compile(&trace.finish(outputs)?, extractor.variables())?;
         let shapes = outputs.iter().map(|output| output.shape()).collect();
-        Ok(Self { program, format: extractor.format(), batch, shapes })
+        Ok(Self {
+            program,
+            format: extractor.format(),
+            framing: extractor.framing().clone(),
+            batch,
+            shapes,
+        })
     }
 
     /// The outputs for a batch whose first frame has these prepared bytes.
@@ -64,8 +71,9 @@ impl Inference {
         tried: &mut dyn FnMut(Result<()>) -> Result<()>,
         mut each: impl FnMut(usize, Rows) -> Result<()>,
     ) -> Result<()> {
-        let format = self.format;
-        let read = |index| (index, frames.frame(index).and_then(|frame| format.prepare(&frame)));
+        let (format, framing) = (self.format, self.framing.clone());
+        let frames = Framed::new(frames, &framing)?;
+        let read = |index| (index, frames.prepared(index, format));
         self.stream(0..frames.count(), read, |index, rows| match rows {
             Ok(rows) => each(index, rows).and_then(|()| tried(Ok(()))),
             Err(error) => tried(Err(error)),

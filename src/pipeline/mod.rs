@@ -14,7 +14,7 @@ use ndarray::{Array2, aview1};
 pub(crate) use scoring::finite;
 pub use scoring::{Extras, Finding, Score, Scoring};
 
-use crate::data::{Format, Frames};
+use crate::data::{Format, Frames, Framing};
 use crate::graph::{Mean, Tensor, Trace, Variables};
 use crate::stats::{Calibration, Neighbours, OneClassSvm, Pca};
 use crate::{Device, Error, Result};
@@ -23,6 +23,11 @@ use crate::{Device, Error, Result};
 pub trait Extractor {
     /// The size and colour that frames are brought to.
     fn format(&self) -> Format;
+
+    /// What is done to frames before that.
+    fn framing(&self) -> &Framing {
+        Framing::NONE
+    }
 
     /// The numbers that black and white stand for.
     fn pixel_range(&self) -> [f64; 2];

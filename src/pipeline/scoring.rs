@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::Inference;
 use super::inference::Rows;
-use crate::data::{Footage, Frames, Shot, Size, shrunk};
+use crate::data::{Difference, Footage, Framed, Frames, Framing, Place, Shot, Size, shrunk};
 use crate::stats::Calibration;
 use crate::{Error, Result};
 
@@ -44,11 +44,14 @@ pub struct Finding<'a> {
     pub score: Score,
     /// The size that the frame came in.
     pub size: Size,
+    /// How the frame's shape or colour differs from the known frames'.
+    pub differences: Vec<Difference>,
     /// The frame as the network saw it.
     pub pixels: &'a [u8],
     /// The network's features, ordered by row, column and channel.
     pub features: Option<&'a [f32]>,
-    /// How novel each part of the frame is, on a grid that spans it.
+    /// How novel each part of the frame is, on a grid that spans it or else the model's crop.
+    /// [`Framing::spread`] puts it in its place.
     pub map: Option<ArrayView2<'a, f32>>,
     /// The nearest known frames, as indices into
     /// [`Detector::known_frames`](crate::Detector::known_frames), the nearest first.
@@ -84,7 +87,12 @@ impl Scoring {
 
     /// Scores one frame, on the calling thread.
     pub fn score(&mut self, frame: &DynamicImage) -> Result<Score> {
-        self.judge.verdict(self.pass.one(self.pass.format.prepare(frame)?)?[0][[0; 4]])
+        self.score_view(&*self.pass.framing.apply(Cow::Borrowed(frame), &"the frame")?)
+    }
+
+    /// Scores a frame to which the framing has been applied.
+    pub(crate) fn score_view(&mut self, view: &DynamicImage) -> Result<Score> {
+        self.judge.verdict(self.pass.one(self.pass.format.prepare(view)?)?[0][[0; 4]])
     }
 
     /// The score of every frame, in order. A frame that cannot be read is an error here.
@@ -103,22 +111,30 @@ impl Scoring {
         frames: &dyn Frames,
         each: impl FnMut(usize, Result<Finding>) -> Result<()>,
     ) -> Result<()> {
-        self.find_each(0..frames.count(), |&mut index| frames.frame(index), each)
+        let framing = Framed::new(frames, &self.pass.framing)?.pending().clone();
+        self.find_each(
+            0..frames.count(),
+            &framing,
+            |&mut it| Ok((frames.frame(it)?, frames.place(it))),
+            each,
+        )
     }
 
-    /// The same for images and videos.
+    /// Like [`stream`](Self::stream), for images, videos and bags.
     pub fn scan(
         &mut self,
         footage: &Footage,
         each: impl FnMut(Shot, Result<Finding>) -> Result<()>,
     ) -> Result<()> {
-        self.find_each(footage.shots(), |shot| shot.take_picture().map(Cow::Owned), each)
+        let decode = |shot: &mut Shot| Ok((Cow::Owned(shot.take_picture()?), shot.place.clone()));
+        self.find_each(footage.shots(), &self.pass.framing.clone(), decode, each)
     }
 
     fn find_each<'f, I: Send>(
         &mut self,
         items: impl Iterator<Item = I> + Send,
-        decode: impl Fn(&mut I) -> Result<Cow<'f, DynamicImage>> + Sync,
+        framing: &Framing,
+        decode: impl Fn(&mut I) -> Result<(Cow<'f, DynamicImage>, Place)> + Sync,
         mut each: impl FnMut(I, Result<Finding>) -> Result<()>,
     ) -> Result<()> {
         let (format, extras) = (self.pass.format, self.extras);
@@ -126,10 +142,11 @@ impl Scoring {
             self.pass.shapes.get(1 + usize::from(extras.features)).map(|it| it.extent());
         let read = |mut item: I| {
             let (mut size, mut picture) = (format.size, None);
-            let bytes = decode(&mut item).and_then(|frame| {
+            let bytes = decode(&mut item).and_then(|(frame, place)| {
+                let frame = framing.levelled(frame, &place)?;
                 size = Size::of(&frame);
                 picture = extras.picture.map(|pixels| shrunk(&frame, pixels)).transpose()?;
-                format.prepare(&frame)
+                format.prepare(&framing.view(frame))
             });
             ((item, size, picture), bytes)
         };
@@ -146,7 +163,13 @@ impl Scoring {
                 .zip(map)
                 .and_then(|(extent, map)| ArrayView2::from_shape(extent, map).ok());
             let nearest = nearest.into_iter().flatten().map(|&row| row as usize).collect();
-            each(item, Ok(Finding { score, size, pixels, features, map, nearest, picture }))
+            let rgb = (!format.grey).then_some(pixels);
+            let differences =
+                framing.known().map(|it| it.differences(size, rgb)).unwrap_or_default();
+            each(
+                item,
+                Ok(Finding { score, size, differences, pixels, features, map, nearest, picture }),
+            )
         })
     }
 }

@@ -1,8 +1,8 @@
 //! The frames that a report shows, each with what explains its score.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZeroU64;
-use std::path::Path;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use image::codecs::jpeg::JpegEncoder;
@@ -10,7 +10,7 @@ use image::{DynamicImage, RgbImage};
 use serde::Serialize;
 
 use super::heat_map;
-use crate::data::{Footage, ImageFiles, Place, fingerprint, shrunk};
+use crate::data::{Footage, Frames, Framing, ImageFiles, Place, Size, fingerprint, shrunk};
 use crate::{Detector, Device, Extras, Result, Score};
 
 /// The pixels in a shown frame, and in a thumbnail. They bound the size of the page.
@@ -44,14 +44,19 @@ pub struct Card {
 /// Scores the frames again, for their heat maps and neighbours.
 pub fn cards(detector: &Detector, device: &Device, kept: &[&Kept]) -> Result<Vec<Card>> {
     let frames: Vec<_> = kept.iter().map(|kept| kept.prepared.clone()).collect();
+    let count = frames.len();
+    let frames = AlreadyFramed(frames, detector.framing());
     let extras = Extras { map: true, nearest: true, ..Extras::default() };
     let (mut drawn, mut nearest) = (Vec::new(), Vec::new());
-    detector.scoring_with(device, detector.batch_for(frames.len()), extras)?.stream(
+    detector.scoring_with(device, detector.batch_for(count), extras)?.stream(
         &frames,
         |index, found| {
             let (found, picture) = (found?, shrunk(&kept[index].picture, LARGE)?);
             let map = found.map.zip(detector.map_scale().ok());
-            let heat = map.map(|(map, scale)| embedded(&heat_map(&picture, map, scale)));
+            let size = Size::new(picture.width(), picture.height());
+            let heat = map.map(|(map, scale)| {
+                embedded(&heat_map(&picture, detector.framing().spread(map, size).view(), scale))
+            });
             drawn.push((embedded(&picture), heat));
             nearest.push(Vec::from_iter(found.nearest.into_iter().take(NEIGHBOURS)));
             Ok(())
@@ -60,10 +65,7 @@ pub fn cards(detector: &Detector, device: &Device, kept: &[&Kept]) -> Result<Vec
     let redrawn = detector.reconstruct(device, &frames).unwrap_or_default();
     let (known, pictures) =
         (detector.known_frames(), known_pictures(detector, nearest.iter().flatten()));
-    let neighbour = |&index: &usize| {
-        let place = &known[index].place;
-        (place.to_string(), pictures.get(place).cloned())
-    };
+    let neighbour = |index: &usize| (known[*index].place.to_string(), pictures.get(index).cloned());
     let card = |(index, (kept, (picture, heat))): (usize, (&&Kept, _))| {
         Ok(Card {
             name: kept.name.clone(),
@@ -78,29 +80,44 @@ pub fn cards(detector: &Detector, device: &Device, kept: &[&Kept]) -> Result<Vec
     kept.iter().zip(drawn).enumerate().map(card).collect()
 }
 
-/// Those of these known frames that are still where, and what, they were in training.
+/// Frames as the network saw them.
+struct AlreadyFramed<'a>(Vec<DynamicImage>, &'a Framing);
+
+impl Frames for AlreadyFramed<'_> {
+    fn count(&self) -> usize {
+        self.0.len()
+    }
+
+    fn frame(&self, index: usize) -> Result<Cow<'_, DynamicImage>> {
+        self.0.frame(index)
+    }
+
+    fn framing(&self) -> Option<&Framing> {
+        Some(self.1)
+    }
+}
+
+/// The thumbnails of those of these known frames that are at hand, and still as they were in training.
 fn known_pictures<'a>(
     detector: &Detector,
     indices: impl Iterator<Item = &'a usize>,
-) -> BTreeMap<Place, String> {
-    let mut files = BTreeMap::<&Path, BTreeSet<_>>::new();
-    for known in indices.map(|&index| &detector.known_frames()[index]) {
-        files.entry(&known.place.path).or_default().insert((known.place.frame, known.fingerprint));
-    }
-    let mut pictures = BTreeMap::new();
-    for (path, wanted) in files.into_iter().filter(|(path, _)| path.is_file()) {
-        let every = wanted.iter().filter_map(|it| it.0).fold(0, num_integer::gcd);
-        let every = NonZeroU64::new(every).unwrap_or(NonZeroU64::MIN);
-        let footage = ImageFiles::find([path]).and_then(|files| Footage::new(files, every));
-        let mut shots = footage.into_iter().flat_map(|footage| footage.shots());
-        pictures.extend(wanted.into_iter().filter_map(|(frame, expected)| {
-            let mut shot = shots.find(|shot| shot.place.frame >= frame)?;
-            let picture = shot.take_picture().ok()?;
-            let same = fingerprint(&detector.settings().format.prepare(&picture).ok()?) == expected;
-            same.then_some((shot.place, thumbnail(&picture).ok()?))
-        }));
-    }
-    pictures
+) -> BTreeMap<usize, String> {
+    let (known, framing) = (detector.known_frames(), detector.framing());
+    let candidates = indices.flat_map(|&index| {
+        let place = &known[index].place;
+        detector.locate(&place.path).map(move |path| (Place { path, ..place.clone() }, index))
+    });
+    let (places, indices): (Vec<_>, Vec<_>) = BTreeSet::from_iter(candidates).into_iter().unzip();
+    let footage = ImageFiles::at(places).and_then(|files| Footage::new(files, NonZeroU64::MIN));
+    let pictures = footage.iter().flat_map(Footage::each_shot).filter_map(|mut shot| {
+        let (index, picture) = (indices[shot.file], Cow::Owned(shot.take_picture().ok()?));
+        let picture = framing.levelled(picture, &shot.place).ok()?;
+        let prepared =
+            detector.settings().format.prepare(&framing.view(Cow::Borrowed(&picture))).ok()?;
+        (fingerprint(&prepared) == known[index].fingerprint)
+            .then_some((index, thumbnail(&picture).ok()?))
+    });
+    pictures.collect()
 }
 
 pub fn thumbnail(picture: &DynamicImage) -> Result<String> {

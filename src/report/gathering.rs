@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::gallery::{self, Kept, thumbnail};
 use super::top::Top;
-use crate::data::Shot;
+use crate::data::{Place, Shot};
 use crate::stats::{Colours, PixelFigures, sketch};
 use crate::{Detector, Extras, Finding, Score, Truth};
 
@@ -73,12 +73,14 @@ impl<'a> Report<'a> {
         }
     }
 
-    /// Adds the next frame.
+    /// Adds the next frame. For one from [`Scoring::stream`](crate::Scoring::stream), make the shot from
+    /// its [`place`](crate::data::Frames::place).
     pub fn add(&mut self, truth: Truth, shot: &Shot, found: &Finding) {
         let (score, format, index) =
             (found.score, self.detector.settings().format, self.frames.len());
-        if shot.place.frame.is_some() {
-            match (shot.place.path.display().to_string(), self.videos.last_mut()) {
+        if shot.place.frame.is_some() && !shot.place.path.as_os_str().is_empty() {
+            match (Place { frame: None, ..shot.place.clone() }.to_string(), self.videos.last_mut())
+            {
                 (name, Some((last, frames))) if name == *last && frames.end == index => {
                     frames.end += 1
                 }

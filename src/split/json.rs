@@ -6,7 +6,7 @@
 //! | Scalabel with a header | `{frames: [the same], config}` |
 //! | One file an image | `{name, attributes, frames: [{objects: [{category}]}]}` |
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::fmt;
 use std::fs::File;
 use std::io::BufReader;
@@ -18,7 +18,8 @@ use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess,
 use serde_json::Value;
 
 use super::rules::{BDD_NAMES, OBJECT, canonical};
-use super::{Label, Labels, files_in, stem};
+use super::{Label, Labels};
+use crate::data::{Match, Name, files_in, pair};
 use crate::{Error, Result};
 
 /// Past this many names for a key, further ones are not offered to rules. It bounds the memory that
@@ -44,16 +45,23 @@ struct Object {
 }
 
 impl Labels {
-    /// Reads the labels of `frames` from a JSON file, or from all those in a folder. A label and
-    /// its frame have the same name, apart from folders and extensions.
+    /// Reads the labels of `frames` from a JSON file, or from all those in a folder. A label has
+    /// its frame's stem, and any folders in its name, or else its `videoName`, must agree with the
+    /// frame's. Fails if a label could be that of several frames, or the reverse.
     pub fn from_json(frames: &[PathBuf], path: &Path) -> Result<Self> {
         let names = |list: &str| list.split(',').map(String::from).collect();
+        let frame_names: Vec<_> = frames.iter().map(|frame| Name::of_file(frame)).collect();
         let mut collector = Collector {
-            wanted: frames.iter().map(|frame| (stem(frame), Label::default())).collect(),
+            stems: frame_names.iter().map(|name| name.stem.clone()).collect(),
+            labels: BTreeMap::new(),
+            file_folders: Vec::new(),
             known: BDD_NAMES.iter().map(|&(key, list)| (key.into(), names(list))).collect(),
             nameless: Entry::default(),
         };
-        for file in if path.is_dir() { files_in(path, "json")? } else { vec![path.into()] } {
+        let files = if path.is_dir() { files_in(path, "json")? } else { vec![path.into()] };
+        let places = places_of(&files, path, &frame_names, &collector.stems);
+        for (file, folders) in files.into_iter().zip(places) {
+            collector.file_folders = folders;
             let bytes = File::open(&file).map_err(Error::io("read", &file))?;
             if bytes.metadata().is_ok_and(|found| found.len() > MAX_BYTES) {
                 let problem =
@@ -68,14 +76,62 @@ impl Labels {
             })?;
             collector.nameless = Entry::default();
         }
-        let labelled = |frame: &PathBuf| (frame.clone(), collector.wanted[&stem(frame)].clone());
-        Ok(Self { frames: frames.iter().map(labelled).collect(), known: collector.known })
+        let (names, labels): (Vec<_>, Vec<_>) = collector.labels.into_iter().unzip();
+        let name = |label: usize| {
+            [&names[label].folders[..], &[names[label].stem.clone()]].concat().join("/")
+        };
+        let labelled = |(frame, found): (&PathBuf, Match)| {
+            let problem = match found {
+                Match::None => return Ok((frame.clone(), Label::default())),
+                Match::Label(label) => return Ok((frame.clone(), labels[label].clone())),
+                Match::EitherLabel(one, other) => {
+                    format!(
+                        "the label of {} could be {} or {}",
+                        frame.display(),
+                        name(one),
+                        name(other)
+                    )
+                }
+                Match::SharedWith { label, frame: other } => {
+                    let [one, other] = [frame, &frames[other]].map(|it| it.display());
+                    format!("the label {} could be that of {one} or of {other}", name(label))
+                }
+            };
+            Err(Error::invalid(problem, "put each frame's folder in its label's name or videoName"))
+        };
+        let frames =
+            frames.iter().zip(pair(&frame_names, &names)).map(labelled).collect::<Result<_>>()?;
+        Ok(Self { frames, known: collector.known, unclear_ids: None })
     }
 }
 
+/// For each label file, the folders that its own path stands for, as with `day1.json` or
+/// `day1/0000.json`. They are all empty unless a file is named for a folder of the frames.
+fn places_of(
+    files: &[PathBuf],
+    top: &Path,
+    frames: &[Name],
+    stems: &HashSet<String>,
+) -> Vec<Vec<String>> {
+    let folders: HashSet<_> = frames.iter().flat_map(|frame| &frame.folders).collect();
+    let place = |file: &PathBuf| {
+        let inner =
+            file.strip_prefix(top).ok().filter(|_| file != top).or(file.file_name().map(Path::new));
+        let Name { mut folders, stem } = Name::of(&inner.unwrap_or(file).to_string_lossy());
+        folders.extend((!stems.contains(&stem)).then_some(stem));
+        folders
+    };
+    let places: Vec<_> = files.iter().map(place).collect();
+    let is_telling = places.iter().filter_map(|place| place.last()).any(|it| folders.contains(it));
+    if is_telling { places } else { vec![Vec::new(); files.len()] }
+}
+
 struct Collector {
-    /// By the frame's stem.
-    wanted: HashMap<String, Label>,
+    /// Those of the frames.
+    stems: HashSet<String>,
+    labels: BTreeMap<Name, Label>,
+    /// The folders of the labels in this file that name none themselves.
+    file_folders: Vec<String>,
     known: BTreeMap<String, BTreeSet<String>>,
     /// What the entries without a name have said, which belongs to the image that the file names.
     nameless: Entry,
@@ -102,10 +158,17 @@ impl Collector {
             .labels
             .map(|it| (OBJECT.into(), categories(it).map(|it| canonical(&it)).collect()));
 
-        let file = name.rsplit(['/', '\\']).next().unwrap_or_default();
-        let key = if self.wanted.contains_key(file) { file.into() } else { stem(file.as_ref()) };
+        // A name without an extension may have a dot of its own.
+        let (whole, mut key) = (Name::of(&format!("{name}.jpg")), Name::of(&name));
+        key = if self.stems.contains(&whole.stem) { whole } else { key };
+        if key.folders.is_empty() {
+            let video =
+                entry.video.as_ref().map(|video| Name::of(&format!("{video}/frame")).folders);
+            key.folders = video.unwrap_or_else(|| self.file_folders.clone());
+        }
         let mut other = Label::default();
-        let label = self.wanted.get_mut(&key).unwrap_or(&mut other);
+        let is_wanted = self.stems.contains(&key.stem);
+        let label = if is_wanted { self.labels.entry(key).or_default() } else { &mut other };
         label.video = entry.video.or(label.video.take());
         for (key, names) in attributes.chain(objects) {
             let known = self.known.entry(key.clone()).or_default();

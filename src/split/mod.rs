@@ -7,12 +7,13 @@ mod rules;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
+pub use masks::MaskIds;
 use rand::SeedableRng;
 use rand::seq::SliceRandom;
 use rand_chacha::ChaCha8Rng;
 pub use rules::Rule;
 
-use crate::data::{files_in, stem};
+use crate::data::stem;
 use crate::error::within;
 use crate::{Error, Result};
 
@@ -30,6 +31,8 @@ pub struct Labels {
     frames: Vec<(PathBuf, Label)>,
     /// For each key, the names that a rule may use.
     known: BTreeMap<String, BTreeSet<String>>,
+    /// Why the classes that some masks' ids stand for cannot be told.
+    unclear_ids: Option<String>,
 }
 
 /// Frames by their use, each list in the order that they were given.
@@ -52,6 +55,14 @@ impl Labels {
     /// the normal frames are.
     pub fn split(&self, rules: &[Rule], test_share: f64, seed: u64) -> Result<Split> {
         within("the share to test on", test_share, 0.0..=0.9)?;
+        if let Some(reason) =
+            self.unclear_ids.as_ref().filter(|_| !rules.iter().all(Rule::has_only_numbers))
+        {
+            return Err(Error::invalid(
+                format!("cannot tell whether the masks hold train ids or label ids: {reason}"),
+                "give --mask-ids train or --mask-ids label, or give the classes by number",
+            ));
+        }
         rules.iter().try_for_each(|rule| rule.check(&self.known))?;
         let (mut split, mut normal, mut tested) = (Split::default(), Vec::new(), HashSet::new());
         let several_folders = self.frames.windows(2).any(|it| it[0].0.parent() != it[1].0.parent());

@@ -9,29 +9,6 @@ use crate::{Error, Result};
 /// The key for what is in a frame. Every other key is an attribute of the whole frame.
 pub(super) const OBJECT: &str = "object";
 
-/// Cityscapes' classes, by the number that masks give them.
-pub(super) const CLASSES: [&str; 19] = [
-    "road",
-    "sidewalk",
-    "building",
-    "wall",
-    "fence",
-    "pole",
-    "traffic light",
-    "traffic sign",
-    "vegetation",
-    "terrain",
-    "sky",
-    "person",
-    "rider",
-    "car",
-    "truck",
-    "bus",
-    "train",
-    "motorcycle",
-    "bicycle",
-];
-
 /// What BDD100K's JSON files can say, which a rule may name even if these files never do.
 pub(super) const BDD_NAMES: [(&str, &str); 4] = [
     ("weather", "clear,foggy,overcast,partly cloudy,rainy,snowy"),
@@ -77,6 +54,10 @@ impl Rule {
     /// Whether it names a frame, or `None` if the label does not say.
     pub(super) fn names(&self, label: &Label) -> Option<bool> {
         label.names.get(&self.key).map(|names| !names.is_disjoint(&self.values))
+    }
+
+    pub(super) fn has_only_numbers(&self) -> bool {
+        self.values.iter().all(|value| value.parse::<u16>().is_ok())
     }
 
     pub(super) fn check(&self, known: &BTreeMap<String, BTreeSet<String>>) -> Result<()> {

@@ -47,14 +47,14 @@ fn a_killed_run_resumes_to_the_same_bits_and_refuses_other_frames_or_settings() 
 fn a_full_disk_or_a_kill_leaves_earlier_outputs_as_they_were_and_nothing_else() {
     let workspace = Workspace::with_convae();
     workspace.scenes("known", Condition::Clear, 0..60);
-    workspace.write("old", "the old result");
     let train = format!("train known {} --epochs 1 --out", crate::workspace::TINY);
-    for command in [
-        &train,
-        "score model known --out",
-        "score model known --report",
-        "select model known --budget 60 --out",
+    for (command, old) in [
+        (&*train, r#"01234567{"__metadata__":{"oddroad":"#),
+        ("score model known --out", "path,frame,score,p_value,novel"),
+        ("score model known --report", "<title>oddroad: an old report"),
+        ("select model known --budget 60 --out", "path,frame,score,p_value,novel"),
     ] {
+        workspace.write("old", old);
         let arguments = format!("{command} old --device cpu");
         workspace
             .run_after("trap '' XFSZ; ulimit -f 1", &arguments)
@@ -62,7 +62,7 @@ fn a_full_disk_or_a_kill_leaves_earlier_outputs_as_they_were_and_nothing_else() 
             .says("cannot write old");
         // Without the trap, the limit's signal kills it in the middle of a write.
         workspace.run_after("ulimit -c 0; ulimit -f 1", &arguments);
-        assert_eq!(workspace.text("old"), "the old result");
+        assert_eq!(workspace.text("old"), old);
         assert_eq!(workspace.entries(), ["known", "model", "old"]);
     }
     workspace.run("score model known --out /dev/full").code(1).says("No space left");

@@ -215,3 +215,27 @@ fn links_loops_and_names_that_are_not_utf8_work() {
         .json();
     assert_eq!(row["path"], "new/stra\u{fffd}e.png");
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_folder_gives_each_frame_once_and_names_what_it_passes_over() {
+    let workspace = Workspace::with_model();
+    workspace.scenes("card/monday", Condition::Clear, 0..2);
+    workspace.scenes("card/@eaDir/0.png", Condition::Clear, 0..1);
+    workspace.ffmpeg("-i card/monday/%d.png -c:v png -f mov card/drive.insv");
+    workspace.write("card/drive.rec", workspace.read("card/drive.insv"));
+    workspace.write("card/drive.gpx", "<gpx>");
+    std::os::unix::fs::symlink("monday", workspace.path("card/latest")).unwrap();
+    let run = workspace.run("score model card --device cpu").code(0).says("hold no frames: 1 .gpx");
+    let names =
+        ["drive.insv", "drive.insv", "drive.rec", "drive.rec", "monday/0.png", "monday/1.png"];
+    assert_eq!(run.paths(), names.map(|name| format!("card/{name}")));
+
+    // Permissions do not stop root, but nobody can search a folder whose path is too long.
+    let nested = format!(
+        "cd card/monday; for _ in $(seq 20); do mkdir {0}; cd -P {0}; done; cd -P $top",
+        "x".repeat(250)
+    );
+    let run = workspace.run_after(&format!("top=$PWD; {nested}"), "score model card --device cpu");
+    assert_eq!(run.code(3).says("cannot read card/monday/xxx").rows().len(), 6);
+}

@@ -1,8 +1,14 @@
 //! The `oddroad` command, as users run it.
 
+mod bags;
+mod cameras;
+mod damaged_video;
 mod devices;
 mod faults;
 mod files;
+mod framing;
+mod hub;
+mod image_forms;
 mod maps;
 mod modular;
 mod monitor;
@@ -14,6 +20,7 @@ mod score;
 mod select;
 mod split;
 mod train;
+mod trust;
 mod video;
 mod weights;
 mod whole_path;

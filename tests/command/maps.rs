@@ -84,3 +84,27 @@ fn a_model_that_cannot_localise_says_so_before_the_work() {
         workspace.run(arguments).code(1).says("a classifier model cannot say where");
     }
 }
+
+#[test]
+fn void_pixels_are_left_out_and_masks_may_have_the_usual_endings() {
+    let workspace = Workspace::with_convae();
+    workspace.obstacles();
+    for index in 0..3 {
+        let mut mask =
+            image::open(workspace.path(&format!("masks/{index}.png"))).unwrap().into_luma8();
+        for ending in ["mask", "labels_semantic", "gtFine_labelIds"] {
+            mask.save(workspace.path(&format!("{ending}/{index}_{ending}.png"))).unwrap();
+        }
+        mask.iter_mut().take(48 * 10).for_each(|id| *id = 255);
+        mask.save(workspace.path(&format!("void/{index}.png"))).unwrap();
+    }
+    let auroc = |masks| {
+        workspace
+            .run(&format!("eval model --novel obstacles --masks {masks} --json"))
+            .code(0)
+            .json()["pixel_auroc"]
+            .as_f64()
+    };
+    assert_eq!(["mask", "labels_semantic", "gtFine_labelIds"].map(auroc), [auroc("masks"); 3]);
+    assert!(auroc("void") > Some(0.95));
+}

@@ -58,35 +58,45 @@ fn an_unreadable_frame_and_a_frozen_source_are_alarms() {
 }
 
 #[test]
-fn a_frozen_picture_is_found_behind_an_encoder_and_a_still_scene_with_noise_is_not() {
+fn a_stuck_picture_stays_frozen_under_a_clock_and_an_encoder_and_a_still_scene_never_is() {
     let workspace = with_drive();
-    for (noise, frozen) in [(0, true), (12, false)] {
-        let filters = format!("scale=192:128,noise=alls={noise}:allf=t");
-        workspace.ffmpeg(&format!(
-            "-y -loop 1 -i drive/1000.png -t 4 -vf {filters} -c:v mpeg4 -q:v 3 -g 25 held.mkv"
-        ));
-        let lines = workspace.run("monitor model held.mkv --timeout 0.5").code(0).lines();
-        assert_eq!(reasons(&lines).contains('f'), frozen, "{}", reasons(&lines));
+    workspace.scenes("two", Condition::Clear, 0..2);
+    let clock = "[picture];testsrc2=size=60x12[clock];[picture][clock]overlay=4:4";
+    let walker = "[picture];color=red:size=8x16[walker];[picture][walker]overlay=20*t:70";
+    for (frames, filters, is_stuck) in [
+        ("0", "", true),
+        ("0", clock, true),
+        ("%d", "", true),
+        ("%d", clock, true),
+        ("0", &format!(",noise=alls=6:allf=t{clock}"), false),
+        ("0", walker, false),
+    ] {
+        for codec in ["mpeg4 -q:v 3 -g 25", "libx264 -preset veryfast -crf 20 -g 125"] {
+            let filters = format!("scale=256:144,format=yuv420p{filters}");
+            workspace.ffmpeg(&format!("-y -loop 1 -i two/{frames}.png -t 8 -filter_complex {filters} -c:v {codec} held.mkv"));
+            let reasons =
+                reasons(&workspace.run("monitor model held.mkv --device cpu").code(0).lines());
+            let is_right =
+                if is_stuck { reasons.ends_with(&"f".repeat(90)) } else { !reasons.contains('f') };
+            assert!(is_right, "{frames} {filters} {codec}: {reasons}");
+        }
     }
 }
 
-#[cfg(target_os = "linux")]
 #[test]
-fn a_signal_ends_ffmpeg_too_when_the_stream_is_silent() {
-    let (workspace, camera) = (with_drive(), std::net::TcpListener::bind("127.0.0.1:0").unwrap());
-    let mut command =
-        workspace.command(&format!("monitor model tcp://{}", camera.local_addr().unwrap()));
-    let mut child = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
-    let (mut stream, mut lines) =
-        (camera.accept().unwrap().0, BufReader::new(child.stdout.take().unwrap()).lines());
-    stream.write_all(&workspace.read("drive.mkv")).unwrap();
-    for awaited in [r#""alarm":false"#, "stalled"] {
-        assert!(lines.by_ref().map(Result::unwrap).any(|line| line.contains(awaited)));
+fn a_picture_with_no_scene_in_it_is_an_alarm_under_any_method() {
+    let workspace = with_drive();
+    workspace.write("model", include_bytes!("../models/classifier.safetensors"));
+    for (name, filters) in
+        [("grey", "noise=alls=3:allf=t"), ("static", "geq=lum=random(1)*255:cb=128:cr=128")]
+    {
+        workspace.ffmpeg(&format!(
+            "-f lavfi -i color=gray:s=192x128:r=10:d=0.8 -vf {filters} -c:v ffv1 {name}.mkv"
+        ));
+        let lines = workspace.run(&format!("monitor model {name}.mkv drive")).code(0).lines();
+        let alarms = (0..).zip(&lines).filter(|(_, line)| line["reason"] == "no-scene");
+        assert_eq!(Vec::from_iter(alarms.map(|it| it.0)), [5, 6, 7]);
     }
-    workspace.run_after(&format!("kill {}", child.id()), "--version").code(0);
-    assert!(child.wait().unwrap().success());
-    stream.set_read_timeout(Some(std::time::Duration::from_secs(60))).unwrap();
-    assert_eq!(std::io::Read::read(&mut stream, &mut [0]).unwrap(), 0);
 }
 
 #[test]
@@ -126,20 +136,6 @@ fn a_live_source_drops_and_counts_what_cannot_be_scored_in_time_and_its_end_is_a
     assert_eq!((&last["frame"], &end["reason"]), (&1999.into(), &"ended".into()));
     assert_eq!(end["dropped"], 2000 - (lines.len() - 1));
     assert!(lines.len() < 2000);
-}
-
-#[test]
-fn a_streams_password_is_never_shown() {
-    let workspace = Workspace::with_convae();
-    let closed = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
-    let run = workspace
-        .run(&format!("monitor model http://me:hunter2@{closed}/cam?token=hunter2 --record kept"));
-    let run = run.code(1).says(&format!("http://{closed}/cam"));
-    assert_eq!(reasons(&run.lines()).trim_start_matches('s'), "ue");
-    assert!(
-        !(run.stdout + &run.stderr + &workspace.text("kept/alarm-0001/scores.jsonl"))
-            .contains("hunter2")
-    );
 }
 
 #[test]

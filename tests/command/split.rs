@@ -108,7 +108,7 @@ fn an_unknown_name_or_a_damaged_file_is_explained_and_replaces_nothing() {
     workspace.write("labels.json", &text);
     workspace.write("cut.json", &text[..text.len() / 2]);
     workspace.write("other.json", r#"{"images": [], "annotations": []}"#);
-    workspace.write("lists/train.txt", "kept");
+    workspace.write("lists/train.txt", "/kept.jpg");
     split(&workspace, "--labels labels.json --novel timeofday=nite")
         .code(1)
         .says("dawn/dusk, daytime, night");
@@ -119,7 +119,7 @@ fn an_unknown_name_or_a_damaged_file_is_explained_and_replaces_nothing() {
     split(&workspace, "--novel timeofday=night").code(2).says("--masks");
     split(&workspace, "--labels cut.json --novel timeofday=night").code(1).says("cut.json: EOF");
     split(&workspace, "--labels other.json --novel timeofday=night").code(1).says("none of the 60");
-    assert_eq!(workspace.read("lists/train.txt"), b"kept");
+    assert_eq!(workspace.read("lists/train.txt"), b"/kept.jpg");
 }
 
 fn mask(colour: ColorType, depth: BitDepth, row: &[u8]) -> Vec<u8> {
@@ -172,4 +172,77 @@ fn other_frames_take_their_folder_as_their_ride() {
     workspace.write("labels.json", frames.iter().map(entry).collect::<Value>().to_string());
     split(&workspace, "--labels labels.json --novel wet=true --test-share 0").code(0);
     assert_eq!(lists(&workspace)[1], ["4", "6", "7"]);
+}
+
+#[test]
+fn frames_with_the_same_stem_take_their_own_drives_labels_or_none() {
+    let workspace = Workspace::new();
+    let frames = ["day1", "day2", "night1", "night2"]
+        .map(|drive| (0..3).map(move |it| (drive, format!("{it}.jpg"))));
+    let frames: Vec<_> = frames.into_iter().flatten().collect();
+    frames.iter().for_each(|(drive, name)| workspace.write(&format!("images/{drive}/{name}"), ""));
+    let labels = |drives: &[&str], entry: fn(&str, &str) -> Value| {
+        let labelled = frames.iter().filter(|(drive, _)| drives.contains(drive)).map(|(drive, name)| {
+            let mut entry = entry(drive, name);
+            entry["attributes"] = json!({"timeofday": if drive.starts_with("day") { "daytime" } else { "night" }});
+            entry
+        });
+        labelled.collect::<Value>().to_string()
+    };
+    let three = ["day1", "day2", "night1"];
+    workspace.write(
+        "paths.json",
+        labels(&three, |drive, name| json!({"name": format!("{drive}/{name}")})),
+    );
+    workspace.write(
+        "videos.json",
+        labels(&three, |drive, name| json!({"name": name, "videoName": drive})),
+    );
+    for drive in three {
+        workspace.write(
+            &format!("files/{drive}.json"),
+            labels(&[drive], |_, name| json!({"name": name})),
+        );
+    }
+    for labels in ["paths.json", "videos.json", "files"] {
+        let run = split(&workspace, &format!("--labels {labels} --novel timeofday=night")).code(0);
+        assert!(run.stdout.contains("3 left out"), "{}", run.stdout);
+        assert_eq!(lists(&workspace).map(|list| list.len()), [3; 3]);
+        assert!(workspace.text("lists/test-novel.txt").lines().all(|line| line.contains("night1")));
+    }
+    workspace.write("bare.json", labels(&["day1"], |_, name| json!({"name": name})));
+    split(&workspace, "--labels bare.json --novel timeofday=night")
+        .code(1)
+        .says("could be that of");
+}
+
+#[test]
+fn label_ids_and_train_ids_give_the_same_split_and_unclear_ids_are_refused() {
+    let workspace = Workspace::new();
+    for frame in 0..6 {
+        let (train, label) = if frame < 2 { (11, 24) } else { (2, 11) };
+        let grey = |ids: &[u8]| mask(ColorType::Grayscale, BitDepth::Eight, ids);
+        let name = format!("city{frame}/{frame}");
+        workspace.write(&format!("images/{name}_leftImg8bit.png"), "");
+        workspace.write(&format!("train/{name}.png"), grey(&[0, 0, train]));
+        workspace.write(&format!("label/{name}.png"), grey(&[7, 7, label]));
+        workspace
+            .write(&format!("unclear/{name}.png"), grey(&[7, 7, if frame < 2 { 11 } else { 8 }]));
+        workspace.write(&format!("gtFine/{name}_gtFine_labelIds.png"), grey(&[7, 7, label]));
+        workspace.write(
+            &format!("gtFine/{name}_gtFine_color.png"),
+            mask(ColorType::Rgb, BitDepth::Eight, &[1, 2, 3]),
+        );
+    }
+    for options in [
+        "train --novel object=person",
+        "label --novel object=person",
+        "gtFine --novel object=person",
+        "unclear --novel object=11",
+        "unclear --mask-ids label --novel object=building",
+    ] {
+        split(&workspace, &format!("--masks {options}")).code(0);
+        assert_eq!(lists(&workspace)[2], ["0_leftImg8bit", "1_leftImg8bit"]);
+    }
+    split(&workspace, "--masks unclear --novel object=person").code(1).says("--mask-ids");
 }

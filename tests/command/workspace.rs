@@ -168,6 +168,8 @@ pub struct Row {
     pub score: f32,
     pub p_value: f64,
     pub novel: bool,
+    pub camera: Option<String>,
+    pub time: Option<f64>,
 }
 
 impl Run {

@@ -1,104 +1,169 @@
-//! Follows ffmpeg's log, which says when each frame is shown and whether it is whole.
+//! Reads ffmpeg's log as events.
+//!
+//! With `-debug_ts` the decoder logs each frame itself, so its errors and its frames stay in order
+//! however far it runs ahead of the filters. The container's reader may be further ahead still, so its
+//! trouble is placed by a packet's time.
 
 use std::io::{BufRead, BufReader, Read};
-use std::sync::mpsc::Sender;
 
-/// What the log says of one frame.
-#[derive(Debug, PartialEq)]
-pub struct Entry {
-    pub number: u64,
-    pub seconds: Option<f64>,
-    /// Why its pixels cannot be trusted.
-    pub damage: Option<String>,
+use super::header::Header;
+
+/// The H.264 messages that mean wrong pixels. That decoder also reports much that harms none.
+const H264_DAMAGE: [&str; 4] = [
+    "concealing",
+    "error while decoding MB",
+    "Missing reference picture",
+    "reference picture missing",
+];
+/// The H.264 messages for a picture that is lost.
+const H264_LOSS: [&str; 3] =
+    ["decode_slice_header error", "Invalid NAL unit size", "Error splitting the input"];
+/// Other decoders' messages for that.
+const LOSS: [&str; 6] = [
+    "Error while decoding stream",
+    "Decoding error",
+    "Error submitting packet",
+    "Could not find ref",
+    "Error constructing the frame RPS",
+    "PPS id out of range",
+];
+/// Other decoders' messages about metadata.
+const HARMLESS: [&str; 8] =
+    ["SEI", "VUI", "APP fields", "EXIF", "TIFF header", "ICC", "NALU: 39", "NALU: 40"];
+
+#[derive(Debug)]
+pub enum Event {
+    Header(Header),
+    Frame(Frame),
+    /// The decoder could not read part of a picture.
+    Damage(String),
+    /// The decoder marks its next frame as damaged.
+    CorruptFrame,
+    /// The decoder gave up on a packet.
+    Loss(String),
+    /// The container lost bytes in the packet with this time.
+    CorruptPacket(Option<i64>),
+    /// The container lost packets before the one with this time.
+    Gap(Option<i64>),
+    /// The container cannot be read somewhere.
+    ContainerError(String),
+    /// The stream begins with packets that refer to earlier ones.
+    LateStart,
+    /// An error that is not about one picture.
+    Error(String),
 }
 
-/// How many frames a decoder's threads and its reordering may be ahead of the one that is shown.
-const LOOKAHEAD: u64 = 20;
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Frame {
+    /// In the units of the packets' times.
+    pub time: Option<i64>,
+    pub seconds: Option<f64>,
+    /// Whether decoding can start here. That may be the start of a gradual refresh.
+    pub is_key: bool,
+    pub is_predicted: bool,
+    pub is_reordered: bool,
+}
 
-/// Sends an entry for each `every`th frame, and returns the first error in the log.
-///
-/// A decoder fills in what it cannot read and goes on, and later frames are drawn from that one.
-/// So frames count as damaged from an error up to the first key frame that it cannot have been in.
-/// A `live` source is joined midway, so errors before its first frame harm none.
-pub fn follow(log: impl Read, every: u64, live: bool, entries: Sender<Entry>) -> Option<String> {
-    let (mut first_error, mut damage, mut suspect_until) = (None, None, 0);
-    let (mut number, mut only_keys) = (0, true);
-    for line in BufReader::new(log).split(b'\n').map_while(Result::ok) {
-        let line = String::from_utf8_lossy(&line);
-        let Some((source, level, text)) = parts(&line) else { continue };
-        if source.contains("showinfo") && text.starts_with("n:") {
-            let key = field(text, "iskey:") == Some(1);
-            only_keys &= key;
-            damage = damage.filter(|_| !key || number < suspect_until);
-            // The filters' own count starts again when the frames change size.
-            if field(text, "n:").is_some_and(|count| (count as u64).is_multiple_of(every)) {
-                let seconds = field(text, " pts:").map(|micros| micros as f64 / 1e6);
-                entries.send(Entry { number, seconds, damage: damage.clone() }).ok();
-            }
-            number += 1;
-        } else if let Some(error) = trouble(source, level, text) {
-            first_error.get_or_insert_with(|| error.to_owned());
-            if number > 0 || !live {
-                damage.get_or_insert_with(|| error.to_owned());
-                suspect_until = number + if only_keys { 1 } else { LOOKAHEAD };
-            }
+/// Passes on the log's events until it ends.
+pub fn follow(log: impl Read, mut send: impl FnMut(Event)) {
+    let mut lines = BufReader::new(log)
+        .split(b'\n')
+        .map_while(Result::ok)
+        .map(|line| String::from_utf8_lossy(&line).into_owned());
+    // ffmpeg tries every stream's decoder here, and reports the same errors again when it decodes.
+    let (mut header, mut is_after_gap) = (Header::default(), false);
+    for line in lines.by_ref() {
+        let (_, level, text) = parts(&line);
+        if level == "info" && header.read(text) {
+            send(Event::Header(header.clone()));
+            break;
+        } else if text.contains("non-existing PPS") || text.contains("PPS id out of range") {
+            send(Event::LateStart);
+        } else if matches!(level, "error" | "fatal") {
+            send(Event::Error(text.into()));
         }
     }
-    first_error
-}
 
-fn trouble<'a>(source: &str, level: &str, text: &'a str) -> Option<&'a str> {
-    match level {
-        "warning" => ["corrupt decoded frame", "corrupt input packet"]
-            .into_iter()
-            .find(|it| text.contains(it)),
-        // The first is about our own output's times, and many webcams cause the second in every frame.
-        _ if source.contains("image2pipe") || text.contains("APP fields") => None,
-        _ => (level != "info").then_some(text),
+    let corrupt_packet = format!("corrupt input packet in stream {}", header.stream);
+    let mut is_corrupt = false;
+    for line in lines {
+        let (source, level, text) = parts(&line);
+        let is_error = matches!(level, "error" | "fatal");
+        let is_from = |name: &str| source.contains(&format!("[{name} @"));
+        if text.contains("decoder -> ") {
+            send(Event::Frame(frame(text)));
+        } else if text.contains("demuxer+ffmpeg -> ") && text.contains("type:video") {
+            let [shown, decoded] = ["pkt_pts:", "pkt_dts:"].map(|name| number(text, name));
+            if std::mem::take(&mut is_corrupt) {
+                send(Event::CorruptPacket(decoded));
+            }
+            if std::mem::take(&mut is_after_gap) {
+                send(Event::Gap(shown.or(decoded)));
+            }
+        } else if text.ends_with(&corrupt_packet) {
+            is_corrupt = true;
+        } else if text.contains("corrupt decoded frame") {
+            send(Event::CorruptFrame);
+        } else if text.contains("RTP: missed") {
+            is_after_gap = true;
+        } else if is_from(&header.decoder) || source.contains("[dec:") || text.starts_with(LOSS[0])
+        {
+            trouble(&header.decoder, is_error, text).into_iter().for_each(&mut send);
+        } else if is_error && (is_from(&header.demuxer) || source.starts_with("[in#")) {
+            is_after_gap = true;
+            send(Event::ContainerError(text.into()));
+        } else if is_error && !source.contains("image2pipe") {
+            send(Event::Error(text.into()));
+        }
     }
 }
 
-/// Divides a line of the form `[source] [level] text`, which may have any number of sources.
-fn parts(line: &str) -> Option<(&str, &str, &str)> {
+/// What a decoder's message means for its pictures.
+fn trouble(decoder: &str, is_error: bool, text: &str) -> Option<Event> {
+    let has = |messages: &[&str]| messages.iter().any(|message| text.contains(message));
+    let (is_loss, is_damage) = match decoder {
+        "h264" => (has(&H264_LOSS), has(&H264_DAMAGE)),
+        _ => (has(&LOSS), (is_error && !has(&HARMLESS)) || text.contains("concealing")),
+    };
+    is_loss.then(|| Event::Loss(text.into())).or(is_damage.then(|| Event::Damage(text.into())))
+}
+
+fn frame(line: &str) -> Frame {
+    // The first two are ffmpeg 5's and 6's names.
+    let time = ["frame_pts:", "best_effort_ts:", "pts:"].iter().find_map(|name| number(line, name));
+    let unit = field(line, "time_base:").and_then(|fraction| {
+        let (above, below) = fraction.split_once('/')?;
+        above.parse::<f64>().ok().zip(below.parse::<f64>().ok())
+    });
+    let seconds = time.zip(unit).map(|(time, (above, below))| time as f64 * above / below);
+    // `AVPictureType` has 2 for P and 3 for B.
+    let kind = number(line, "frame_type:");
+    Frame {
+        time,
+        seconds: seconds.filter(|it| it.is_finite()).map(|it| (1e6 * it).round() / 1e6),
+        is_key: number(line, "keyframe:") == Some(1),
+        is_predicted: matches!(kind, Some(2 | 3)),
+        is_reordered: kind == Some(3),
+    }
+}
+
+/// Divides a line of the form `[source] [level] text`, which may have any number of sources. A line
+/// has none of them when another thread's message was under way.
+fn parts(line: &str) -> (&str, &str, &str) {
     let mut rest = line;
-    loop {
-        let (tag, text) = rest.strip_prefix('[')?.split_once("] ")?;
+    while let Some((tag, text)) = rest.strip_prefix('[').and_then(|rest| rest.split_once("] ")) {
         if ["info", "warning", "error", "fatal"].contains(&tag) {
-            return Some((&line[..line.len() - rest.len()], tag, text.trim()));
+            return (&line[..line.len() - rest.len()], tag, text.trim());
         }
         rest = text;
     }
+    ("", "", line.trim())
 }
 
-fn field(text: &str, name: &str) -> Option<i64> {
-    text.split_once(name)?.1.split_whitespace().next()?.parse().ok()
+fn field<'a>(text: &'a str, name: &str) -> Option<&'a str> {
+    text.split(' ').find_map(|word| word.strip_prefix(name))
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    /// For a `K`ey frame, a `P`redicted one and an `e`rror, which frames are damaged.
-    fn damaged(events: &str, live: bool) -> String {
-        let line = |event| match event {
-            'e' => "[vist#0:0 @ 0x3] [dec:h264 @ 0x4] [error] bad slice\n".into(),
-            _ => format!(
-                "[Parsed_showinfo_1 @ 0x1] [info] n: 0 pts:5 iskey:{}\n",
-                u8::from(event == 'K')
-            ),
-        };
-        let log = String::from_iter(events.chars().map(line)) + "[info]   title: [error] a title\n";
-        let (sender, entries) = std::sync::mpsc::channel();
-        assert_eq!(follow(log.as_bytes(), 1, live, sender).is_some(), events.contains('e'));
-        entries.iter().map(|entry| if entry.damage.is_some() { 'x' } else { '.' }).collect()
-    }
-
-    #[test]
-    fn damage_lasts_from_an_error_to_a_key_frame_that_cannot_hold_it() {
-        assert_eq!(damaged("KPK", false), "...");
-        assert_eq!(damaged("KeKK", false), ".x.");
-        assert_eq!([damaged("eKPK", false), damaged("eKPK", true)], ["xx.", "..."]);
-        let long = "P".repeat(18);
-        assert_eq!(damaged(&format!("KPePK{long}KP"), false), format!("..{}..", "x".repeat(20)));
-    }
+fn number(text: &str, name: &str) -> Option<i64> {
+    field(text, name)?.parse().ok()
 }

@@ -1,133 +1,277 @@
 //! Videos, cameras and streams, decoded by the `ffmpeg` program.
 
+mod damage;
+mod header;
 mod log;
+mod process;
+mod request;
 
-use std::ffi::{OsStr, OsString};
-use std::io::{self, BufRead, BufReader};
+use std::collections::VecDeque;
+use std::ffi::OsStr;
+use std::io::PipeWriter;
 use std::num::NonZeroU64;
-use std::path::{Path, PathBuf};
-use std::process::{Child, ChildStdout, Command, Stdio};
-use std::sync::mpsc::{self, Receiver};
-use std::sync::{Arc, Mutex};
-use std::thread::{self, JoinHandle};
+use std::path::Path;
+use std::process::Stdio;
+use std::time::Duration;
 
+use damage::{Judge, Verdict};
+use header::Header;
 use image::DynamicImage;
-use image::codecs::pnm::PnmDecoder;
+use log::Event;
+use process::{Ffmpeg, no_ffmpeg};
+pub(crate) use process::{Stopper, require_ffmpeg};
+use request::Request;
 
-use super::{MAX_PIXELS, Place, Shot};
+use super::shot::Content;
+use super::{Place, Shot};
+use crate::text::shown;
 use crate::{Error, Result};
 
-/// The frames of one source, in order. If the source fails, one unreadable shot ends them.
+/// A frame is logged before it is written, so this wait ends at once unless the log's form has changed.
+const LOG_WAIT: Duration = Duration::from_secs(30);
+
+/// The frames of one track, in order. If the source fails, one unreadable shot ends them.
+///
+/// A file is decoded on all cores until the first sign of damage, and from there on one.
 pub(crate) struct Video {
-    name: PathBuf,
-    input: String,
-    process: Stopper,
-    pictures: BufReader<ChildStdout>,
-    entries: Receiver<log::Entry>,
-    log: Option<JoinHandle<Option<String>>>,
-    /// Whether any frame has come, and whether any was damaged.
-    seen: (bool, bool),
+    place: Place,
+    every: NonZeroU64,
+    request: Request,
+    run: Run,
+    /// Shots that come before any that are still to be judged.
+    ready: VecDeque<Shot>,
+    /// The number after that of the last frame that was given.
+    next_number: u64,
+    has_started: bool,
 }
 
-/// Ends a video's decoder, from any thread.
-#[derive(Clone)]
-pub(crate) struct Stopper(Arc<Mutex<Child>>);
-
-impl Stopper {
-    pub fn stop(&self) {
-        let mut child = self.0.lock().expect("no holder panics");
-        // It may have ended already.
-        child.kill().and_then(|()| child.wait()).ok();
-    }
+/// One run of ffmpeg, and what has been read of it.
+struct Run {
+    ffmpeg: Ffmpeg,
+    /// From the end of the header on.
+    judge: Option<Judge>,
+    header: Header,
+    pictures: VecDeque<DynamicImage>,
+    first_error: Option<String>,
+    container_error: Option<String>,
+    lost_its_start: bool,
+    has_ended: bool,
 }
 
 impl Video {
-    /// Fails unless there is an ffmpeg to read `path` with.
-    pub fn require_ffmpeg(path: &Path) -> Result<()> {
-        ffmpeg().arg("-version").output().map(drop).map_err(|error| no_ffmpeg(path, &error))
+    /// One in `every` frames of a file. Without a `track` it takes the default, and names the others.
+    pub fn file(path: &Path, track: Option<usize>, every: NonZeroU64) -> Result<Self> {
+        Self::open(Place::of(path), Request::file(path, track, every), Stdio::null())
     }
 
-    /// Takes every `every`th frame of a file. Neither its name nor its content can make ffmpeg open
-    /// anything but files.
-    pub fn file(path: &Path, every: NonZeroU64) -> Result<Self> {
-        let input = OsString::from_iter([OsStr::new("file:"), path.as_os_str()]);
-        Self::open(path.to_owned(), &["-protocol_whitelist", "file"], &input, every, false)
-    }
-
-    /// The same from a camera or a stream, in ffmpeg's input `format`, with little buffering.
-    pub fn live(source: &OsStr, format: Option<&str>, every: NonZeroU64) -> Result<Self> {
-        let mut options = vec!["-analyzeduration", "200000", "-thread_type", "slice"];
-        options.extend(format.into_iter().flat_map(|format| ["-f", format]));
-        Self::open(without_secrets(&source.to_string_lossy()).into(), &options, source, every, true)
-    }
-
-    pub fn stopper(&self) -> Stopper {
-        self.process.clone()
-    }
-
-    fn open(
-        name: PathBuf,
-        options: &[&str],
-        input: &OsStr,
+    /// The frames of a camera or a stream, with these of ffmpeg's input options.
+    pub fn live(
+        source: &OsStr,
+        options: Vec<String>,
+        track: Option<usize>,
         every: NonZeroU64,
-        live: bool,
     ) -> Result<Self> {
-        let filters = format!("settb=AVTB,showinfo=checksum=0,select=not(mod(n\\,{every}))");
-        let mut child = ffmpeg()
-            .args("-nostdin -hide_banner -nostats -loglevel repeat+level+info".split(' '))
-            .args(["-max_pixels", &MAX_PIXELS.to_string()])
-            .args(options)
-            .args([OsStr::new("-i"), input])
-            .args(["-map", "0:V:0", "-vf", &filters])
-            .args("-fps_mode passthrough -enc_time_base 1:1000000 -flush_packets 1".split(' '))
-            .args("-threads 1 -pix_fmt rgb24 -c:v ppm -f image2pipe -".split(' '))
-            .stdin(if live { Stdio::inherit() } else { Stdio::null() })
-            .spawn()
-            .map_err(|error| no_ffmpeg(&name, &error))?;
-        let (pictures, log) = child.stdout.take().zip(child.stderr.take()).expect("both are piped");
-        let (sender, entries) = mpsc::channel();
-        Ok(Self {
-            name,
-            input: input.to_string_lossy().into_owned(),
-            process: Stopper(Arc::new(Mutex::new(child))),
-            pictures: BufReader::new(pictures),
-            entries,
-            log: Some(thread::spawn(move || log::follow(log, every.get(), live, sender))),
-            seen: (false, false),
+        let place = Place::of(Path::new(&shown(source)));
+        Self::open(place, Request::new(source, options, track, every), Stdio::inherit())
+    }
+
+    /// Every frame of what is written to the pipe, in ffmpeg's input `format` and with its own times.
+    pub(super) fn piped(place: Place, format: &str) -> Result<(Self, PipeWriter)> {
+        let options = ["-copyts", "-protocol_whitelist", "pipe", "-f", format].map(String::from);
+        let request = Request::new("pipe:0".as_ref(), options.into(), Some(0), NonZeroU64::MIN);
+        let (reader, writer) = std::io::pipe().map_err(no_ffmpeg(&place.path))?;
+        Ok((Self::open(place, request, reader.into())?, writer))
+    }
+
+    /// The number of video tracks in a file, which is zero if ffmpeg cannot open it.
+    pub fn track_count(path: &Path) -> usize {
+        Self::file(path, None, NonZeroU64::MIN).map_or(0, |mut video| {
+            video.run.read_header(&video.request);
+            video.run.header.track_count()
         })
     }
 
-    fn picture(&mut self) -> Option<DynamicImage> {
-        self.pictures.fill_buf().ok()?.first()?;
-        DynamicImage::from_decoder(PnmDecoder::new(&mut self.pictures).ok()?).ok()
+    pub fn stopper(&self) -> Stopper {
+        self.run.ffmpeg.stopper.clone()
+    }
+
+    /// Whether the source has a duration, as a file on a server does.
+    pub fn is_finite(&self) -> bool {
+        self.run.header.is_finite
+    }
+
+    fn open(place: Place, request: Request, input: Stdio) -> Result<Self> {
+        let (run, every) = (Run::start(&place, &request, input)?, request.stride);
+        Ok(Self {
+            place,
+            every,
+            request,
+            run,
+            ready: VecDeque::new(),
+            next_number: 0,
+            has_started: false,
+        })
+    }
+
+    /// Reads the header, and settles which track is decoded.
+    fn start(&mut self) -> Result<()> {
+        self.run.read_header(&self.request);
+        let header = self.run.header.clone();
+        let default = if self.request.is_file { header.default_track() } else { header.track() };
+        let Some(track) = self.request.track.or(default) else { return Ok(()) };
+        let others =
+            (0..header.track_count()).filter(|&it| it != track && self.request.track.is_none());
+        for other in others {
+            let notice =
+                format!("camera {other} of {}: give --camera {other}, or --camera all", self.place);
+            self.ready.push_back(Shot::failed(self.place.clone(), Error::LeftOut(notice)));
+        }
+        self.place.camera.get_or_insert_with(|| track.to_string());
+        (self.request.track, self.request.is_deep_rgb) = (Some(track), header.is_deep_rgb(track));
+        let is_another = self.run.judge.is_some() && header.track() != Some(track);
+        if self.request.is_file && (is_another || self.request.is_deep_rgb) {
+            self.restart()
+        } else {
+            Ok(())
+        }
+    }
+
+    fn restart(&mut self) -> Result<()> {
+        self.run = Run::start(&self.place, &self.request, Stdio::null())?;
+        self.run.read_header(&self.request);
+        Ok(())
+    }
+
+    /// Reads one more picture, and the log up to its frame.
+    fn advance(&mut self) -> Result<()> {
+        let picture = self.run.ffmpeg.picture();
+        let is_last = picture.is_none();
+        self.run.pictures.extend(picture);
+        while let Ok(event) = self.run.ffmpeg.events.recv_timeout(LOG_WAIT) {
+            let is_frame = matches!(event, Event::Frame(_));
+            if !self.request.is_careful && !is_frame && !matches!(event, Event::Error(_)) {
+                let (stride, first) = (NonZeroU64::MIN, self.next_number);
+                self.request = Request { is_careful: true, stride, first, ..self.request.clone() };
+                return self.restart();
+            }
+            let decoded = self.run.judge.as_ref().map_or(0, |judge| judge.decoded);
+            self.run.take(event);
+            if is_frame && !is_last && self.request.writes(decoded) {
+                return Ok(());
+            }
+        }
+        self.run.has_ended = true;
+        let ended_well = is_last && self.run.ffmpeg.finish();
+        let last_error = self.run.judge.as_mut().and_then(Judge::finish);
+        self.collect();
+        let failure =
+            self.failure(ended_well, last_error).map(|cause| self.without_secrets(&cause));
+        self.ready.extend(failure.map(|cause| Shot::damaged(self.place.clone(), cause)));
+        Ok(())
+    }
+
+    /// Makes shots of the frames that have their verdicts.
+    fn collect(&mut self) {
+        let Some(judge) = &mut self.run.judge else { return };
+        for Verdict { number, decoded, seconds, damage } in judge.verdicts.drain(..) {
+            let is_written = decoded.is_some_and(|decoded| self.request.writes(decoded));
+            let picture = is_written.then(|| self.run.pictures.pop_front()).flatten();
+            let is_wanted =
+                (is_written && self.request.stride == self.every) || number % self.every == 0;
+            let content = match (damage, picture) {
+                _ if number < self.next_number || !is_wanted => continue,
+                (Some(cause), _) if is_written || decoded.is_none() => {
+                    Content::damaged(format!("the video is damaged here ({cause})"))
+                }
+                (None, Some(picture)) => Content::Decoded(picture),
+                _ => continue,
+            };
+            if self.next_number == 0
+                && self.request.is_file
+                && (self.run.lost_its_start || judge.lost_its_start)
+            {
+                let notice = format!("the start of {}, up to its first key frame", self.place);
+                self.ready.push_back(Shot::failed(self.place.clone(), Error::LeftOut(notice)));
+            }
+            self.next_number = number + 1;
+            self.ready.push_back(Shot::new(
+                Place { frame: Some(number), ..self.place.clone() },
+                seconds,
+                content,
+            ));
+        }
     }
 
     /// What went wrong that no frame has told of, once they have ended.
-    fn failure(&mut self) -> Option<String> {
-        let log = self.log.take()?;
-        // ffmpeg closes its log last, so this waits for it to exit.
-        io::copy(&mut self.pictures, &mut io::sink()).ok();
-        let error = log.join().ok().flatten();
-        let ended_well = self.process.0.lock().ok()?.wait().is_ok_and(|status| status.success());
-        match (error, self.seen) {
-            (Some(error), _) if error.contains("fps_mode") => {
-                Some("it takes ffmpeg 5.1 or later".into())
+    fn failure(&mut self, ended_well: bool, last_error: Option<String>) -> Option<String> {
+        let (first, damage) =
+            (self.run.first_error.take(), self.run.container_error.take().or(last_error));
+        Some(match (first, damage) {
+            (Some(error), _) if error.contains("fps_mode") => "it takes ffmpeg 5.1 or later".into(),
+            (Some(error), _) | (_, Some(error)) if self.next_number == 0 => {
+                format!("ffmpeg finds no video in it ({error})")
             }
-            (Some(error), (false, _)) => Some(format!("ffmpeg finds no video in it ({error})")),
-            (Some(error), (_, damaged)) if !damaged || !ended_well => {
-                Some(format!("it is cut short or damaged ({error})"))
+            _ if !self.run.pictures.is_empty() => {
+                "this version of ffmpeg does not log its frames".into()
             }
-            _ if !ended_well => Some("ffmpeg was stopped before the end".into()),
-            (_, (any, _)) => (!any).then(|| "it has no frames".into()),
+            (_, Some(error)) => format!("it is cut short or damaged ({error})"),
+            (Some(error), _) if !ended_well => format!("ffmpeg failed before the end ({error})"),
+            _ if !ended_well => "ffmpeg was stopped before the end".into(),
+            _ if self.next_number == 0 => "it has no frames".into(),
+            _ => return None,
+        })
+    }
+
+    /// ffmpeg's messages repeat the input's address and its options.
+    fn without_secrets(&self, message: &str) -> String {
+        let message =
+            message.replace(&*self.request.input.to_string_lossy(), &shown(&self.place.path));
+        let is_secret = |key: &str| {
+            ["pass", "key", "header", "cookie", "auth", "token"].iter().any(|it| key.contains(it))
+        };
+        let secrets =
+            self.request.options.windows(2).filter(|it| is_secret(&it[0]) && !it[1].is_empty());
+        secrets.fold(message, |message, option| message.replace(&option[1], "..."))
+    }
+}
+
+impl Run {
+    fn start(place: &Place, request: &Request, input: Stdio) -> Result<Self> {
+        let mut command = request.frames();
+        command.stdin(input);
+        Ok(Self {
+            ffmpeg: Ffmpeg::start(command).map_err(no_ffmpeg(&place.path))?,
+            judge: None,
+            header: Header::default(),
+            pictures: VecDeque::new(),
+            first_error: None,
+            container_error: None,
+            lost_its_start: false,
+            has_ended: false,
+        })
+    }
+
+    /// Waits until ffmpeg has opened its input, or has failed to.
+    fn read_header(&mut self, request: &Request) {
+        while let Ok(event) = self.ffmpeg.events.recv() {
+            let Event::Header(header) = event else {
+                self.take(event);
+                continue;
+            };
+            self.judge = Some(Judge::new(&header.decoder, request.expiry(&header.decoder)));
+            self.header = header;
+            return;
         }
     }
 
-    fn unreadable(&self, place: &Place, cause: String) -> Error {
-        let mut cause = cause.replace(&self.input, &self.name.to_string_lossy());
-        for secret in secrets(&self.input) {
-            cause = cause.replace(secret, "");
+    fn take(&mut self, event: Event) {
+        match (event, &mut self.judge) {
+            (Event::LateStart, _) => self.lost_its_start = true,
+            (Event::Error(error), _) => _ = self.first_error.get_or_insert(error),
+            (Event::ContainerError(error), _) => _ = self.container_error.get_or_insert(error),
+            (event, Some(judge)) => judge.take(event),
+            (_, None) => {}
         }
-        Error::Unreadable { name: place.to_string(), cause }
     }
 }
 
@@ -135,53 +279,14 @@ impl Iterator for Video {
     type Item = Shot;
 
     fn next(&mut self) -> Option<Shot> {
-        let mut place = Place { path: self.name.clone(), frame: None };
-        let Some((picture, entry)) =
-            self.picture().and_then(|it| Some((it, self.entries.recv().ok()?)))
-        else {
-            let error = self.failure().map(|cause| self.unreadable(&place, cause))?;
-            return Some(Shot::decoded(place, None, Err(error)));
-        };
-        place.frame = Some(entry.number);
-        self.seen = (true, self.seen.1 || entry.damage.is_some());
-        let damaged =
-            |cause| self.unreadable(&place, format!("the video is damaged here ({cause})"));
-        let picture = entry.damage.map(damaged).map_or(Ok(picture), Err);
-        Some(Shot::decoded(place, entry.seconds, picture))
+        while self.ready.is_empty() && !self.run.has_ended {
+            let is_first = !std::mem::replace(&mut self.has_started, true);
+            if let Err(error) = if is_first { self.start() } else { self.advance() } {
+                self.run.has_ended = true;
+                self.ready.push_back(Shot::failed(self.place.clone(), error));
+            }
+            self.collect();
+        }
+        self.ready.pop_front()
     }
-}
-
-impl Drop for Video {
-    fn drop(&mut self) {
-        self.process.stop();
-    }
-}
-
-fn ffmpeg() -> Command {
-    let mut command = Command::new("ffmpeg");
-    command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    command.env("AV_LOG_FORCE_NOCOLOR", "1");
-    command
-}
-
-fn no_ffmpeg(source: &Path, error: &io::Error) -> Error {
-    Error::invalid(
-        format!(
-            "reading {} takes the ffmpeg program, which cannot be started: {error}",
-            source.display()
-        ),
-        "install ffmpeg 5.1 or later, and put it on the PATH",
-    )
-}
-
-/// The user, password and query of a stream's address.
-fn secrets(source: &str) -> impl Iterator<Item = &str> {
-    let address = source.split_once("://").map_or("", |(_, address)| address);
-    let user = address.rfind('@').map(|end| &address[..=end]);
-    let host = &address[user.map_or(0, str::len)..];
-    user.into_iter().chain(host.find('?').map(|start| &host[start..]))
-}
-
-fn without_secrets(source: &str) -> String {
-    secrets(source).fold(source.into(), |source, secret| source.replacen(secret, "", 1))
 }

@@ -22,11 +22,12 @@ use stages::{
 use tensors::{KEY, Reader, Refusal, Writer, damaged};
 
 use super::{Detector, Network, Provenance, Settings, Stages, Weights};
-use crate::data::Output;
+use crate::data::{Depth, Framing, Output};
+use crate::stats::Colours;
 use crate::{Error, Result};
 
 /// The version of the model format that this crate writes, and the newest that it reads.
-pub const FORMAT_VERSION: u32 = 1;
+pub const FORMAT_VERSION: u32 = 2;
 
 const MAX_BYTES: u64 = 4 << 30;
 
@@ -48,6 +49,7 @@ impl Detector {
         write_network(&mut file, &self.stages.network.variables);
         write_later_stages(&mut file, &self.stages);
         write_norms(&mut file, &self.norms);
+        file.put_json("framing", self.framing());
         file.put("fingerprints", &Array1::from_iter(self.fingerprints.iter().copied()));
 
         let header = Header {
@@ -56,12 +58,14 @@ impl Detector {
             provenance: self.provenance.clone(),
         };
         let header = serde_json::to_string(&header).expect("the header is plain data");
-        Output::save(path.as_ref(), &file.finish(header))
+        Output::save(path.as_ref(), &file.finish(header)).map(|()| self.note_folders())
     }
 
     /// Reads a model file.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
-        read_file(path.as_ref(), parse)
+        let mut detector = read_file(path.as_ref(), parse)?;
+        detector.recall_folders(path.as_ref());
+        Ok(detector)
     }
 }
 
@@ -123,7 +127,8 @@ fn metadata(bytes: &[u8]) -> Result<HashMap<String, String>, Refusal> {
 fn parse(bytes: &[u8]) -> Result<Detector, Refusal> {
     let header = header_text(bytes)?;
     let file = Reader::new(bytes, &header)?;
-    let Header { settings, provenance, .. } = serde_json::from_str(&header).map_err(damaged)?;
+    let Header { format_version, settings, provenance } =
+        serde_json::from_str(&header).map_err(damaged)?;
     let network = settings.check().and_then(|()| Network::new(&settings, provenance.classes.len()));
     let mut stages = Stages::new(network.map_err(|_| damaged("its settings are out of range"))?);
     read_network(&file, &mut stages.network.variables, |name| Some(name.into()))?;
@@ -132,7 +137,20 @@ fn parse(bytes: &[u8]) -> Result<Detector, Refusal> {
 
     let norms = read_norms(&file, &settings, &stages)?;
     let fingerprints = file.list("fingerprints")?.into_iter().collect();
-    Ok(Detector { settings, provenance, stages, norms, fingerprints })
+    stages.network.framing = match format_version {
+        1 => framing_of_format_1(&norms.colours),
+        _ => Some(file.json("framing")?)
+            .filter(Framing::is_valid)
+            .ok_or_else(|| damaged("its framing is out of range"))?,
+    };
+    Ok(Detector { settings, provenance, stages, norms, fingerprints, folders: Vec::new() })
+}
+
+/// Format 1 took every 16-bit frame to use its whole range. Known frames that were bright cannot have
+/// had 14 bits or fewer, so such a model can refuse those. A darker model goes on taking any frame.
+fn framing_of_format_1(colours: &Colours) -> Framing {
+    let is_bright = colours.mean.iter().any(|&level| level > 64.0);
+    if is_bright { Framing::default().with_depth(Depth::Bytes) } else { Framing::default() }
 }
 
 /// The header of a model in a format that this version reads.
