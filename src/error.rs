@@ -5,7 +5,7 @@ use std::io;
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
-use crate::text::{printable, printable_lines, shown};
+use crate::text::{escaped_lines, printable, shown};
 
 /// The result of anything in this crate that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -67,7 +67,7 @@ pub enum Error {
     },
 
     /// The data or the machine do not allow what was asked.
-    #[error("{}\n  {}", printable(problem), printable_lines(remedy))]
+    #[error("{}\n  {}", printable(problem), escaped_lines(remedy))]
     Invalid {
         /// What is wrong.
         problem: String,

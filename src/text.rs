@@ -22,9 +22,9 @@ pub fn printable(line: &str) -> String {
     line.split(' ').map(word).collect::<Vec<_>>().join(" ")
 }
 
-/// A message of several lines, each made [`printable`].
-pub fn printable_lines(message: &str) -> String {
-    message.split('\n').map(printable).collect::<Vec<_>>().join("\n")
+/// A message of several lines, with any other control characters escaped. Addresses stay whole.
+pub fn escaped_lines(message: &str) -> String {
+    message.split('\n').map(escaped).collect::<Vec<_>>().join("\n")
 }
 
 /// The host and port from what follows `://`. Cameras take passwords in the path and query too.

@@ -22,6 +22,7 @@ import ray
 
 IMAGES = (b".jpg", b".jpeg", b".png", b".bmp", b".ppm", b".pgm", b".tif", b".tiff", b".webp")
 SOME_UNREADABLE = 3
+LEFT_OUT = ("warning: cannot", "warning: left out")
 RETRIES = 3
 # The shards under way or waiting to be written, which bounds the driver's memory.
 WINDOW = 4096
@@ -45,7 +46,7 @@ def score(model: bytes, shard: list[bytes], folder: Path, every: int) -> tuple[b
     messages = done.stderr.decode(errors="replace")
     if done.returncode not in (0, SOME_UNREADABLE):
         raise RuntimeError(f"oddroad failed on the shard from {shard[0]!r}:\n{messages}")
-    return done.stdout, [it for it in messages.splitlines() if it.startswith("warning: cannot")]
+    return done.stdout, [it for it in messages.splitlines() if it.startswith(LEFT_OUT)]
 
 
 def results(args: argparse.Namespace) -> Iterator[tuple[bytes, list[str]]]:

@@ -8,7 +8,7 @@ use std::path::Path;
 
 use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
 use oddroad::data::{Difference, Footage, Shot};
-use oddroad::text::printable_lines;
+use oddroad::text::escaped_lines;
 use oddroad::{Error, Finding, Result, Scoring};
 use serde::Serialize;
 
@@ -35,7 +35,7 @@ impl Console {
 
     /// Writes a line to standard error. If that is closed, the work still goes on.
     pub fn note(&self, line: impl Display) {
-        let line = printable_lines(&line.to_string());
+        let line = escaped_lines(&line.to_string());
         self.bars.suspend(|| writeln!(io::stderr(), "{line}").ok());
     }
 

@@ -61,7 +61,7 @@ pub fn main() -> ExitCode {
         Err(help) if !help.use_stderr() => help.exit(),
         // The message repeats the argument, which may be an address with a password.
         Err(error) => {
-            console.note(error.to_string().trim_end());
+            error.to_string().lines().for_each(|line| console.note(oddroad::text::printable(line)));
             return ExitCode::from(2);
         }
     };

@@ -18,7 +18,7 @@ const CLOCK_SHARE: f32 = 0.1;
 const QUIET: f32 = 0.06;
 const NOISY: f32 = 1.0;
 /// The share of the tiles that may differ at all in a quiet frame. Faint noise touches more.
-const TOUCHED_SHARE: f32 = 0.3;
+const TOUCHED_SHARE: f32 = 0.2;
 /// The change of a tile's brightness that means motion. An encoder's key frame makes less.
 const MOTION: f32 = 8.0;
 /// The timeouts of quiet frames that raise an alarm, and the seconds of noisy ones that end it.

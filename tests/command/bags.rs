@@ -50,10 +50,12 @@ fn every_kind_of_message_gives_its_frames_and_their_stamps() {
                     assert!(green().map(|it| u16::from(it) << 8).eq(deep.iter().copied()));
                 }
                 ("rgb8" | "bgr8" | "png" | "h264", _) => assert_eq!(picture.into_rgb8(), *original),
-                // These hold less than every pixel's colour. With red and blue swapped, day is over 30.
+                // These hold less than every pixel's colour, so they can only be near.
                 _ => {
                     let difference = mean_difference(picture.as_bytes(), original);
-                    assert!(difference < 8.0, "{topic} is off by {difference}");
+                    let swapped = original.pixels().flat_map(|it| [it[2], it[1], it[0]]);
+                    let wrong = mean_difference(picture.as_bytes(), &Vec::from_iter(swapped));
+                    assert!(difference < 0.6 * wrong, "{topic}: {difference} and {wrong}");
                 }
             }
         }

@@ -52,7 +52,7 @@ impl Drop for Running {
 fn with_clips() -> Workspace {
     let workspace = Workspace::with_convae();
     for (name, condition) in [("day", Condition::Clear), ("night", Condition::Night)] {
-        workspace.scenes(name, condition, 1000..1010);
+        workspace.scenes(name, condition, 1000..1100);
         workspace.ffmpeg(&format!("-start_number 1000 -i {name}/%d.png -c:v png {name}.nut"));
     }
     workspace
@@ -114,7 +114,7 @@ fn each_of_several_cameras_has_its_own_alarm() {
             let send = |part| {
                 stream.write_all(part).map(|()| std::thread::sleep(Duration::from_millis(40)))
             };
-            clip.chunks(200).try_for_each(send).map(|()| stream)
+            clip.chunks(2000).try_for_each(send).map(|()| stream)
         })
     });
     assert_eq!(monitor.until(|line| line["reason"] == "novel")["camera"], rear.1);
@@ -132,7 +132,7 @@ fn input_options_reach_ffmpeg_and_rtsp_asks_for_tcp() {
         "--input-format rawvideo --input-option video_size=48x32 --input-option pixel_format=bgr24";
     let lines =
         workspace.run(&format!("monitor model day.raw {options} --device cpu")).code(0).lines();
-    let expected = workspace.run("score model day/1009.png --device cpu").rows()[0].score;
+    let expected = workspace.run("score model day/1099.png --device cpu").rows()[0].score;
     assert_eq!(lines[lines.len() - 2]["score"].as_f64().unwrap() as f32, expected);
     workspace.run("monitor model day.raw --input-option video_size").code(2).says("framerate=30");
 
@@ -171,7 +171,7 @@ fn ffmpeg_never_outlives_the_command_even_when_the_stream_is_silent() {
 #[test]
 fn ctrl_c_finishes_the_recording_of_any_source() {
     let workspace = with_clips();
-    let paths = String::from_iter((0..60).map(|it| format!("night/{}.png\n", 1000 + it % 10)));
+    let paths = String::from_iter((0..60).map(|it| format!("night/{}.png\n", 1000 + it)));
     workspace.write("long.txt", paths.repeat(100));
     for (source, folder) in [("-", "piped"), ("long.txt --live --fps 30", "paced")] {
         let mut monitor =

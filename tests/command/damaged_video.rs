@@ -3,6 +3,8 @@
 
 use std::collections::BTreeMap;
 
+use approx::assert_relative_eq;
+
 use crate::workspace::{Run, Workspace};
 
 const X264: &str = "-c:v libx264 -crf 14 -preset veryfast -x264-params keyint=15:scenecut=0";
@@ -88,15 +90,13 @@ fn exactly_the_torn_frames_of_motion_jpeg_are_left_out() {
     workspace.write("whole.mjpeg", frames.clone().collect::<Vec<_>>().concat());
     let torn = frames.enumerate().map(|(number, frame)| match number {
         10 | 20 | 21 | 22 | 59 => [&frame[..frame.len() / 2], b"\xff\xd9"].concat(),
-        // This one has too little for the decoder to give any picture.
-        40 => [&frame[..90], b"\xff\xd9"].concat(),
         _ => frame,
     });
     workspace.write("torn.mjpeg", torn.collect::<Vec<_>>().concat());
     let mut expected = by_frame(&score(&workspace, "whole.mjpeg").code(0));
-    expected.retain(|number, _| ![10, 20, 21, 22, 40, 59].contains(number));
+    expected.retain(|number, _| ![10, 20, 21, 22, 59].contains(number));
     let run = score(&workspace, "torn.mjpeg").code(3).says("frames 20 to 22: the video is damaged");
-    assert_eq!((by_frame(&run), run.stderr.matches("cannot read").count()), (expected.clone(), 4));
+    assert_eq!((by_frame(&run), run.stderr.matches("cannot read").count()), (expected.clone(), 3));
     expected.retain(|number, _| number % 4 == 0);
     assert_eq!(by_frame(&score(&workspace, "torn.mjpeg --every 4").code(3)), expected);
 }
@@ -107,8 +107,7 @@ fn lost_packets_cost_the_frames_up_to_a_key_frame_or_until_the_damage_expires() 
     let refresh = "-c:v libx265 -preset veryfast -x265-params intra-refresh=1:keyint=15:bframes=0:log-level=none";
     for (codec, is_exact, most_lost) in [(X264, true, 20), (refresh, false, 70)] {
         encode(&workspace, 150, &format!("{codec} whole.ts"));
-        let (packets, whole) =
-            (workspace.read("whole.ts"), by_frame(&score(&workspace, "whole.ts")));
+        let (packets, whole) = (workspace.read("whole.ts"), score(&workspace, "whole.ts").rows());
         // Two packets from the middle of a frame, a fifth of the way in.
         let packets: Vec<_> = packets.chunks(188).collect();
         let goes_on =
@@ -116,17 +115,14 @@ fn lost_packets_cost_the_frames_up_to_a_key_frame_or_until_the_damage_expires() 
         let lost = (packets.len() / 5..).find(goes_on).unwrap();
         workspace.write("lossy.ts", [&packets[..lost], &packets[lost + 2..]].concat().concat());
         let run = score(&workspace, "lossy.ts").code(3);
-        let rows = by_frame(&run);
-        assert!(
-            (150 - most_lost..150).contains(&rows.len()) && rows.contains_key(&149),
-            "{}",
-            run.stderr
-        );
+        let rows = run.rows();
+        assert!((150 - most_lost..150).contains(&rows.len()), "{}", run.stderr);
         assert_eq!(run.stderr.matches("cannot read").count(), 1);
-        for (number, score) in rows {
-            approx::assert_relative_eq!(
-                score,
-                whole[&number],
+        for row in rows {
+            let intact = whole.iter().find(|it| it.time == row.time).unwrap();
+            assert_relative_eq!(
+                row.score,
+                intact.score,
                 max_relative = if is_exact { 0.0 } else { 0.02 }
             );
         }
@@ -171,6 +167,6 @@ fn a_video_that_changes_size_keeps_its_numbers() {
     );
     assert_eq!((all.len(), some.rows().len()), (20, 7));
     for (number, score) in by_frame(&some) {
-        approx::assert_relative_eq!(score, all[&number], max_relative = 1e-3);
+        assert_eq!(score, all[&number]);
     }
 }

@@ -231,11 +231,12 @@ fn a_folder_gives_each_frame_once_and_names_what_it_passes_over() {
         ["drive.insv", "drive.insv", "drive.rec", "drive.rec", "monday/0.png", "monday/1.png"];
     assert_eq!(run.paths(), names.map(|name| format!("card/{name}")));
 
-    // Permissions do not stop root, but nobody can search a folder whose path is too long.
-    let nested = format!(
-        "cd card/monday; for _ in $(seq 20); do mkdir {0}; cd -P {0}; done; cd -P $top",
-        "x".repeat(250)
-    );
-    let run = workspace.run_after(&format!("top=$PWD; {nested}"), "score model card --device cpu");
-    assert_eq!(run.code(3).says("cannot read card/monday/xxx").rows().len(), 6);
+    workspace.scenes("card/locked", Condition::Clear, 0..1);
+    // Root must first give up its right to read anything.
+    let score = "score model card --device cpu";
+    let as_root = format!("exec setpriv --bounding-set=-all --inh-caps=-all \"$0\" {score}");
+    let run =
+        workspace.run_after(&format!("chmod 0 card/locked; [ $(id -u) != 0 ] || {as_root}"), score);
+    workspace.run_after("chmod 700 card/locked", "--version");
+    assert_eq!(run.code(3).says("card/locked: Permission denied").rows().len(), 6);
 }

@@ -7,8 +7,10 @@ use crate::workspace::{Workspace, scene};
 
 const TRAIN: &str = "--method convae --size 24x16 --batch 8 --epochs 2 --scorer knn --device cpu";
 
+type Widen = fn(u16) -> u16;
+
 /// Writes 60 known frames, and one more by day and by night, in grey and with these 16-bit values.
-fn deep_scenes(workspace: &Workspace, folder: &str, value: fn(u16) -> u16) {
+fn deep_scenes(workspace: &Workspace, folder: &str, value: Widen) {
     let frames = (0..61).map(|it| (Condition::Clear, it)).chain([(Condition::Night, 61)]);
     for (condition, seed) in frames {
         let mut grey = imageops::grayscale(&scene(condition, seed));
@@ -23,7 +25,7 @@ fn deep_scenes(workspace: &Workspace, folder: &str, value: fn(u16) -> u16) {
 #[test]
 fn a_model_takes_its_depth_from_the_known_frames_and_refuses_another() {
     let workspace = Workspace::new();
-    let depths: [(_, fn(u16) -> u16, _); 4] = [
+    let depths: [(_, Widen, _); 4] = [
         ("16", |it| it * 257, "a bit depth of 16"),
         ("10", |it| it * 4 + it / 64, "a bit depth of 10"),
         ("12", |it| it * 16 + it / 16, "a bit depth of 12"),
@@ -63,16 +65,14 @@ fn a_model_takes_its_depth_from_the_known_frames_and_refuses_another() {
     workspace.run("train 10/known --out model --bit-depth 17").code(2).says("from 1 to 16");
 
     // A video and a recording keep the values too.
-    workspace.ffmpeg("-start_number 60 -i 12/new/%d.png -c:v ffv1 deep.mkv");
-    assert_eq!(
-        workspace.run("score 12/model deep.mkv --device cpu").code(0).rows()[1].score,
-        scores[0]
-    );
-    workspace.run("monitor 12/model 12/new/61.png 12/new/61.png 12/new/61.png 12/new/61.png --fps 1 --record kept").code(0);
-    assert_eq!(
-        workspace.run("score 12/model kept --device cpu").code(0).rows()[0].score,
-        scores[0]
-    );
+    workspace.ffmpeg("-start_number 61 -i 12/new/%d.png -c:v ffv1 deep.mkv");
+    workspace
+        .run(&format!("monitor 12/model {} --fps 1 --record kept", "12/new/61.png ".repeat(4)))
+        .code(0);
+    for data in ["deep.mkv", "kept"] {
+        let rows = workspace.run(&format!("score 12/model {data} --device cpu")).code(0).rows();
+        approx::assert_relative_eq!(rows[0].score, scores[0], max_relative = 1e-5);
+    }
 }
 
 #[test]

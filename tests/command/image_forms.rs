@@ -8,8 +8,10 @@ use crate::workspace::{Workspace, scene};
 
 const SIZE: [(u16, &[u32]); 2] = [(256, &[48]), (257, &[32])];
 
+type Tags<'a> = &'a [(u16, &'a [u32])];
+
 /// An uncompressed little-endian TIFF with a page for each set of tags and chunks.
-fn tiff(pages: &[(&[(u16, &[u32])], &[Vec<u8>])]) -> Vec<u8> {
+fn tiff(pages: &[(Tags, &[Vec<u8>])]) -> Vec<u8> {
     let (mut file, mut link) = (b"II*\0\0\0\0\0".to_vec(), 4);
     for &(tags, chunks) in pages {
         let mut tags = std::collections::BTreeMap::from_iter(

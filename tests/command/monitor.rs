@@ -76,8 +76,12 @@ fn a_stuck_picture_stays_frozen_under_a_clock_and_an_encoder_and_a_still_scene_n
             workspace.ffmpeg(&format!("-y -loop 1 -i two/{frames}.png -t 8 -filter_complex {filters} -c:v {codec} held.mkv"));
             let reasons =
                 reasons(&workspace.run("monitor model held.mkv --device cpu").code(0).lines());
-            let is_right =
-                if is_stuck { reasons.ends_with(&"f".repeat(90)) } else { !reasons.contains('f') };
+            let is_right = if is_stuck {
+                reasons.trim_start_matches(['.', 'n']).chars().all(|it| it == 'f')
+                    && reasons.ends_with(&"f".repeat(40))
+            } else {
+                !reasons.contains('f')
+            };
             assert!(is_right, "{frames} {filters} {codec}: {reasons}");
         }
     }

@@ -77,7 +77,7 @@ fn an_output_never_replaces_an_input() {
 fn a_slip_in_the_options_costs_no_picture_model_or_result() {
     let workspace = with_frames(2);
     workspace.write("other", workspace.read("model"));
-    workspace.write("old.csv", "the old rows");
+    workspace.write("old.csv", "path,frame,score,p_value,novel\nold.png,,1,1,false\n");
     workspace.write("empty.png", "");
     workspace.write("drive.mp4", "a video");
     for (out, data, code) in [
@@ -133,7 +133,7 @@ fn a_file_that_is_not_a_whole_model_is_refused_by_name() {
         (workspace.read("new/0.png"), "is not a model"),
         (model[..model.len() / 2].to_vec(), "cut short"),
         (flipped, "checksum"),
-        (edited(r#"format_version\":1"#, r#"format_version\":7"#), "upgrade oddroad"),
+        (edited(r#"format_version\":2"#, r#"format_version\":7"#), "upgrade oddroad"),
         (edited(r#"alarm_rate\":0.05"#, r#"alarm_rate\":0.25"#), "checksum"),
         (edited(r#""oddroad""#, r#""pytorch""#), "no oddroad settings"),
     ] {

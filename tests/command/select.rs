@@ -14,7 +14,7 @@ fn the_budget_goes_to_novel_frames_and_not_to_their_copies() {
         workspace.write(&format!("pool/night/{copy}.png"), workspace.read("pool/night/0.png"));
     }
     let run = workspace.run("select model pool --budget 3").code(0).says("chose 3 of 51");
-    assert!(run.stdout.starts_with("path,frame,score,p_value,novel\n"));
+    assert!(run.stdout.starts_with("path,frame,score,p_value,novel,camera,time\n"));
     let count = |kind| run.paths().iter().filter(|path| path.contains(kind)).count();
     assert_eq!([count("night"), count("snow")], [1, 1], "{}", run.stdout);
     assert!(run.rows()[0].novel && run.rows()[1].novel);
@@ -25,5 +25,5 @@ fn the_budget_goes_to_novel_frames_and_not_to_their_copies() {
     all.dedup();
     assert_eq!(all.len(), 51);
     workspace.run("select model pool --budget 0").code(2);
-    workspace.run("select model pool --budget 1 --out model").code(1).says("is a model");
+    workspace.run("select model pool --budget 1 --out model").code(1).says("will not be replaced");
 }

@@ -138,14 +138,15 @@ fn too_few_readable_held_out_frames_stop_it_before_the_first_step() {
 #[test]
 fn a_diverging_run_fails_and_leaves_the_old_model() {
     let workspace = with_known(40);
-    workspace.write("model", "the old model");
+    let old = include_bytes!("../models/convae.safetensors");
+    workspace.write("model", old);
     for device in ["cpu", "gpu"] {
         workspace
             .run(&format!("train known --out model {TINY} --learning-rate 1e30 --device {device}"))
             .code(1)
             .says("training diverged");
     }
-    assert_eq!(workspace.read("model"), b"the old model");
+    assert!(workspace.read("model") == old);
     assert_eq!(workspace.entries(), ["known", "model"]);
 }
 

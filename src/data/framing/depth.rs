@@ -30,8 +30,11 @@ impl Levels {
     /// The lowest and highest values, without a few hot pixels, and without zeros, which may be dead
     /// pixels or a border.
     pub fn span(&self) -> [u16; 2] {
-        let lit = &self.0[self.0.partition_point(|&it| it == 0)..];
-        [0.001, 0.999].map(|share| quantile(lit, share))
+        [0.001, 0.999].map(|share| quantile(self.lit(), share))
+    }
+
+    fn lit(&self) -> &[u16] {
+        &self.0[self.0.partition_point(|&it| it == 0)..]
     }
 
     fn share_over(&self, limit: u16) -> f64 {
@@ -50,10 +53,7 @@ impl Levels {
 impl Depth {
     /// The depth of known frames, from the span of each that has 16 bits.
     pub(super) fn of(spans: &[[u16; 2]], frames: usize) -> Self {
-        let mut highest: Vec<_> = spans.iter().map(|span| span[1]).collect();
-        highest.sort_unstable();
-        // A few frames of another depth must not decide.
-        let bits = bits_for(quantile(&highest, 0.9));
+        let bits = bits_reached(spans);
         if 2 * spans.len() <= frames {
             return Self::Bytes;
         }
@@ -78,7 +78,8 @@ impl Depth {
     }
 
     /// What shows a frame to be of another depth. An 8-bit frame has no `levels`.
-    pub(super) fn mismatch(self, levels: Option<&Levels>) -> Option<String> {
+    /// `known_bits` is what the known frames reach, which a given depth may exceed.
+    pub(super) fn mismatch(self, levels: Option<&Levels>, known_bits: u8) -> Option<String> {
         let Some(levels) = levels else {
             let takes_bytes = matches!(self, Self::Bytes | Self::Bits(8 | 16));
             return (!takes_bytes).then(|| "it has 8 bits a sample".into());
@@ -91,12 +92,12 @@ impl Depth {
                 high <= ceiling(14) && !is_copy
             }
             Self::Bits(bits) => {
-                levels.share_over(white) > 0.01 || levels.clipped_at(bits).is_some()
+                levels.share_over(white) > 0.01 || levels.clipped_at(bits.min(known_bits)).is_some()
             }
             Self::Range(_) => {
                 let drift = (white - black).saturating_mul(2);
-                high < black.saturating_sub(drift)
-                    || high > white.saturating_add(drift) && low < black / 2
+                let near = black.saturating_sub(drift)..=white.saturating_add(drift);
+                !near.contains(&quantile(levels.lit(), 0.5))
             }
         };
         (is_plain && high > 0).then(|| format!("its 16-bit values run from {low} to {high}"))
@@ -119,6 +120,13 @@ impl fmt::Display for Depth {
             Self::Range([low, high]) => write!(formatter, "a 16-bit range from {low} to {high}"),
         }
     }
+}
+
+/// The bits that hold nine in ten frames. A few frames of another depth must not decide.
+pub(super) fn bits_reached(spans: &[[u16; 2]]) -> u8 {
+    let mut highest: Vec<_> = spans.iter().map(|span| span[1]).collect();
+    highest.sort_unstable();
+    bits_for(quantile(&highest, 0.9))
 }
 
 fn ceiling(bits: u8) -> u16 {

@@ -6,6 +6,7 @@ use image::DynamicImage;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use super::depth::bits_reached;
 use super::{Depth, Framing};
 use crate::data::{Footage, Frames, Size, shrunk};
 use crate::{Error, Result};
@@ -25,6 +26,8 @@ pub struct Known {
     pub proportions: [f32; 2],
     /// Whether nearly all of them have colour.
     pub has_colour: bool,
+    /// The bits that their values reach.
+    pub bits: u8,
 }
 
 /// How a frame differs from the known ones, in a way that may be a mistake.
@@ -102,7 +105,9 @@ impl Framing {
         };
         let (size, proportions) =
             (Size::new(width, height), looks.iter().map(|it| proportion(it.size)));
+        let spans: Vec<_> = looks.iter().filter_map(|look| look.span).collect();
         let known = Known {
+            bits: bits_reached(&spans),
             size,
             proportions: [
                 proportions.clone().fold(f32::MAX, f32::min),
@@ -125,7 +130,6 @@ impl Framing {
                 "paint the mask over a whole frame, before any crop",
             ));
         }
-        let spans: Vec<_> = looks.iter().filter_map(|look| look.span).collect();
         Ok(Self {
             crop_of: self.crop.and(self.crop_of.or(Some(size))),
             depth: self.depth.or(Some(Depth::of(&spans, looks.len()))),

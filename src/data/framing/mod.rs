@@ -117,8 +117,9 @@ impl Framing {
             return Ok(frame);
         };
         let levels = self.levels(&frame);
-        if let Some(mismatch) =
-            depth.mismatch(levels.as_ref()).or_else(|| outside_unit_range(&frame))
+        if let Some(mismatch) = depth
+            .mismatch(levels.as_ref(), self.known.map_or(16, |known| known.bits))
+            .or_else(|| outside_unit_range(&frame))
         {
             return Err(Error::unreadable(
                 name,

@@ -18,7 +18,8 @@ const LOST_PACKETS: &str = "packets are missing";
 /// The verdict on one frame.
 #[derive(Debug, PartialEq)]
 pub struct Verdict {
-    pub number: u64,
+    /// `None` for a frame before the stream's first whole one.
+    pub number: Option<u64>,
     /// Its number among the frames that the decoder gave, unless it was lost altogether.
     pub decoded: Option<u64>,
     pub seconds: Option<f64>,
@@ -43,6 +44,8 @@ pub struct Judge {
     suspects: VecDeque<(Option<i64>, bool)>,
     /// The frames since such a packet, which wait to see whether a key frame follows.
     held: Vec<Verdict>,
+    /// Whether the decoder has marked its next frame as corrupt.
+    is_marked: bool,
     only_keys: bool,
     reorders: bool,
     last_key: Option<u64>,
@@ -71,6 +74,7 @@ impl Judge {
             damage: None,
             suspects: VecDeque::new(),
             held: Vec::new(),
+            is_marked: false,
             only_keys: true,
             reorders: false,
             last_key: None,
@@ -86,7 +90,7 @@ impl Judge {
                 let damage = Some(self.damage.take().map_or(cause, |damage| damage.cause));
                 self.release(damage.as_deref());
                 self.verdicts.push_back(Verdict {
-                    number: self.number,
+                    number: Some(self.number),
                     decoded: None,
                     seconds: None,
                     damage,
@@ -95,7 +99,10 @@ impl Judge {
             }
             Event::Loss(cause) => self.error(cause, self.delay(), true),
             Event::Damage(cause) => self.error(cause, self.delay(), false),
-            Event::CorruptFrame => self.error("the decoder calls it corrupt".into(), 1, false),
+            Event::CorruptFrame => {
+                self.is_marked = true;
+                self.error("the decoder calls it corrupt".into(), 1, false);
+            }
             Event::CorruptPacket(time) => self.suspects.push_back((time, false)),
             Event::Gap(time) => self.suspects.push_back((time, true)),
             Event::Header(_) | Event::LateStart | Event::ContainerError(_) | Event::Error(_) => {}
@@ -117,31 +124,43 @@ impl Judge {
 
     fn frame(&mut self, frame: Frame) {
         let (number, is_fresh) = (self.number, frame.is_key && !frame.is_predicted);
-        // H.264's decoder gives no frame until the picture is whole, where others draw on grey.
+        // H.264's decoder marks each frame until the picture is whole, where others just draw on grey.
+        if std::mem::take(&mut self.is_marked) && number == 0 && !is_fresh && self.decoder == "h264"
+        {
+            let decoded = Some(self.decoded);
+            self.verdicts.push_back(Verdict { number: None, decoded, seconds: None, damage: None });
+            (self.lost_its_start, self.damage, self.decoded) = (true, None, self.decoded + 1);
+            return;
+        }
         let starts_whole =
             |it: &mut Damage| if is_fresh { it.is_loss } else { self.decoder == "h264" };
-        self.lost_its_start |= self.decoded == 0 && self.damage.take_if(starts_whole).is_some();
+        self.lost_its_start |= number == 0 && self.damage.take_if(starts_whole).is_some();
         self.damage.take_if(|it| {
             (is_fresh && number >= it.safe_from)
                 || number >= it.latest + (self.expiry)(self.key_interval)
         });
-        if is_fresh {
-            self.release(None);
-        }
 
-        let mut is_suspect = !self.held.is_empty();
         let has_come =
             |time: Option<i64>| time.zip(frame.time).is_none_or(|(from, now)| now >= from);
+        let mut is_suspect = false;
         while let Some(&(_, is_intact)) = self.suspects.front().filter(|it| has_come(it.0)) {
             is_suspect |= !(is_intact && is_fresh);
             self.suspects.pop_front();
         }
+        if is_fresh && !is_suspect {
+            self.release(None);
+        }
+        is_suspect |= !self.held.is_empty();
         if is_suspect && (self.damage.is_some() || self.held.len() == JOIN_FRAMES) {
             self.error(LOST_PACKETS.into(), 1, false);
         }
         let damage = self.damage.as_ref().map(|damage| damage.cause.clone());
-        let verdict =
-            Verdict { number, decoded: Some(self.decoded), seconds: frame.seconds, damage };
+        let verdict = Verdict {
+            number: Some(number),
+            decoded: Some(self.decoded),
+            seconds: frame.seconds,
+            damage,
+        };
         match is_suspect && verdict.damage.is_none() {
             true => self.held.push(verdict),
             false => self.verdicts.push_back(verdict),
@@ -163,12 +182,12 @@ impl Judge {
     }
 
     fn has_only_keys(&self) -> bool {
-        self.only_keys && (self.decoded > 1 || self.decoder == "mjpeg")
+        self.only_keys && (self.number > 1 || self.decoder == "mjpeg")
     }
 
     /// Among how many of the next frames an error lies.
     fn delay(&self) -> u64 {
-        let may_reorder = self.reorders || self.decoded <= REORDERING;
+        let may_reorder = self.reorders || self.number <= REORDERING;
         if may_reorder && !self.has_only_keys() { REORDERING } else { 1 }
     }
 }
@@ -197,7 +216,8 @@ mod tests {
             });
         }
         judge.finish();
-        assert!((0..).zip(&judge.verdicts).all(|(number, verdict)| verdict.number == number));
+        judge.verdicts.retain(|verdict| verdict.number.is_some());
+        assert!((0..).zip(&judge.verdicts).all(|(number, verdict)| verdict.number == Some(number)));
         judge.verdicts.iter().map(|it| if it.damage.is_some() { 'x' } else { '.' }).collect()
     }
 
@@ -213,7 +233,7 @@ mod tests {
     #[test]
     fn a_late_start_harms_only_frames_that_are_drawn_on_nothing() {
         assert_eq!(judged("h264", "llKPP"), "...");
-        assert_eq!(judged("h264", "ldPPP"), "...");
+        assert_eq!(judged("h264", "ldfPfPPPP"), "...");
         assert_eq!(judged("h264", "dfKPPK"), "xxx.");
         assert_eq!(judged("hevc", "lPPPKP"), "xxx..");
     }

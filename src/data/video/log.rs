@@ -4,6 +4,7 @@
 //! however far it runs ahead of the filters. The container's reader may be further ahead still, so its
 //! trouble is placed by a packet's time.
 
+use std::collections::HashSet;
 use std::io::{BufRead, BufReader, Read};
 
 use super::header::Header;
@@ -41,7 +42,7 @@ pub enum Event {
     CorruptFrame,
     /// The decoder gave up on a packet.
     Loss(String),
-    /// The container lost bytes in the packet with this time.
+    /// The container lost bytes in a packet, which may harm the frames from this time on.
     CorruptPacket(Option<i64>),
     /// The container lost packets before the one with this time.
     Gap(Option<i64>),
@@ -72,8 +73,10 @@ pub fn follow(log: impl Read, mut send: impl FnMut(Event)) {
         .map(|line| String::from_utf8_lossy(&line).into_owned());
     // ffmpeg tries every stream's decoder here, and reports the same errors again when it decodes.
     let (mut header, mut is_after_gap) = (Header::default(), false);
+    let mut corrupt = HashSet::new();
     for line in lines.by_ref() {
         let (_, level, text) = parts(&line);
+        corrupt.extend(corrupt_packet(text));
         if level == "info" && header.read(text) {
             send(Event::Header(header.clone()));
             break;
@@ -84,7 +87,6 @@ pub fn follow(log: impl Read, mut send: impl FnMut(Event)) {
         }
     }
 
-    let corrupt_packet = format!("corrupt input packet in stream {}", header.stream);
     let mut is_corrupt = false;
     for line in lines {
         let (source, level, text) = parts(&line);
@@ -95,15 +97,23 @@ pub fn follow(log: impl Read, mut send: impl FnMut(Event)) {
         } else if text.contains("demuxer+ffmpeg -> ") && text.contains("type:video") {
             let [shown, decoded] = ["pkt_pts:", "pkt_dts:"].map(|name| number(text, name));
             if std::mem::take(&mut is_corrupt) {
+                // A key frame between the two times must not pass for the end of the damage.
                 send(Event::CorruptPacket(decoded));
+                send(Event::CorruptPacket(shown));
             }
             if std::mem::take(&mut is_after_gap) {
                 send(Event::Gap(shown.or(decoded)));
             }
-        } else if text.ends_with(&corrupt_packet) {
-            is_corrupt = true;
+        } else if text.contains("demuxer -> ") && text.contains("type:video") {
+            let times = [number(text, "pkt_dts:"), None];
+            is_corrupt = times.iter().any(|&time| corrupt.remove(&(header.stream, time)));
+        } else if let Some(packet) = corrupt_packet(text) {
+            corrupt.insert(packet);
         } else if text.contains("corrupt decoded frame") {
-            send(Event::CorruptFrame);
+            // HEVC's decoder passes the mark on from frame to frame, even after a refresh.
+            if header.decoder != "hevc" {
+                send(Event::CorruptFrame);
+            }
         } else if text.contains("RTP: missed") {
             is_after_gap = true;
         } else if is_from(&header.decoder) || source.contains("[dec:") || text.starts_with(LOSS[0])
@@ -116,6 +126,13 @@ pub fn follow(log: impl Read, mut send: impl FnMut(Event)) {
             send(Event::Error(text.into()));
         }
     }
+}
+
+/// The stream and the time in `Packet corrupt (stream = 0, dts = 3600)`. ffmpeg's later message about
+/// the same packet can come with its neighbour.
+fn corrupt_packet(text: &str) -> Option<(usize, Option<i64>)> {
+    let (stream, time) = text.strip_prefix("Packet corrupt (stream = ")?.split_once(", dts = ")?;
+    Some((stream.parse().ok()?, time.split(')').next()?.parse().ok()))
 }
 
 /// What a decoder's message means for its pictures.

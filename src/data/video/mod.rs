@@ -176,6 +176,7 @@ impl Video {
         for Verdict { number, decoded, seconds, damage } in judge.verdicts.drain(..) {
             let is_written = decoded.is_some_and(|decoded| self.request.writes(decoded));
             let picture = is_written.then(|| self.run.pictures.pop_front()).flatten();
+            let Some(number) = number else { continue };
             let is_wanted =
                 (is_written && self.request.stride == self.every) || number % self.every == 0;
             let content = match (damage, picture) {

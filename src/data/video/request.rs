@@ -70,16 +70,15 @@ impl Request {
         if self.is_careful {
             command.args(["-threads", "1"]);
         }
+        // Without this, a new HEVC decoder gives nothing from a lost frame to the next key frame.
+        command.args(["-flags", "+output_corrupt"]);
         // Grey and deep frames keep their values, for the model's own bit depth.
         let colour = if self.is_deep_rgb { "rgb48be" } else { "rgb24|gray|gray16be" };
-        let mut filters = format!("scale,format={colour}");
-        if let Self { stride, first, .. } = self
-            && (stride.get(), *first) != (1, 0)
-        {
-            // New filters for a new size would count from zero again.
-            command.args(["-reinit_filter", "0"]);
-            filters = format!("select=gte(n\\,{first})*not(mod(n\\,{stride})),{filters}");
-        }
+        let Self { first, stride, .. } = self;
+        let filters =
+            format!("select=gte(n\\,{first})*not(mod(n\\,{stride})),scale,format={colour}");
+        // New filters for a new size would count from zero again.
+        command.args(["-reinit_filter", "0"]);
         self.add_input(&mut command);
         command.args(["-vf", &filters]);
         command.args("-fps_mode passthrough -enc_time_base 1:1000000 -flush_packets 1".split(' '));
