@@ -5,10 +5,15 @@ use std::path::Path;
 
 /// A file's name or a stream's address as a message shows it.
 pub fn shown(name: impl AsRef<Path>) -> String {
-    let name = name.as_ref().to_string_lossy();
-    match name.split_once("://") {
-        Some((scheme, rest)) => escaped(&format!("{scheme}://{}", host_and_port(rest))),
-        None => escaped(&name),
+    let (path, name) = (name.as_ref(), name.as_ref().to_string_lossy());
+    let has_password = |user: &str| user.contains(':') && !user.contains('\\');
+    match (name.split_once("://"), name.rsplit_once('@')) {
+        (Some((scheme, rest)), _) => escaped(&format!("{scheme}://{}", host_and_port(rest))),
+        // An address whose scheme was mistyped.
+        (_, Some((user, rest))) if has_password(user) && !path.exists() => {
+            escaped(&format!("...@{}", host_and_port(rest)))
+        }
+        _ => escaped(&name),
     }
 }
 
@@ -62,6 +67,7 @@ mod tests {
             ("rtsp://me:se@cret@[::1]:554", "rtsp://[::1]:554"),
             ("rtsp://me:12/secret@cam/front", "rtsp://..."),
             ("srt://cam:9000?passphrase=a secret", "srt://cam:9000"),
+            ("http:/me:secret@cam:80/secret", "...@cam:80"),
             ("cache:http://cam#secret", "cache:http://cam"),
         ] {
             assert_eq!(shown(address), expected);

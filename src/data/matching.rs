@@ -49,6 +49,7 @@ pub(crate) fn pair(frames: &[Name], labels: &[Name]) -> Vec<Match> {
         labels.iter().map(|it| label_side.telling(it, &frame_side)).collect();
     let folders_matter = label_folders.iter().flatten().any(|it| frame_side.any.contains(it));
     let rank = |frame: usize, label: usize| match (&frame_folders[frame], &label_folders[label]) {
+        _ if are_other_drives(&frames[frame], &labels[label]) => None,
         (ours, theirs) if ours == theirs => Some(2),
         _ if !folders_matter => Some(0),
         (ours, theirs) if ours.ends_with(theirs) => Some(u8::from(!theirs.is_empty())),
@@ -86,6 +87,21 @@ pub(crate) fn pair(frames: &[Name], labels: &[Name]) -> Vec<Match> {
         }
     };
     best.into_iter().enumerate().map(outcome).collect()
+}
+
+/// Whether a frame and a label share only a frame's number, in folders with names of their own.
+fn are_other_drives(frame: &Name, label: &Name) -> bool {
+    const COMMON: &str = "image img frame data rgb jpg png mask label gt ann train val test seg";
+    let is_unique_to = |one: &Name, other: &Name| {
+        let is_common =
+            |folder: &String| COMMON.split(' ').any(|it| folder.to_lowercase().contains(it));
+        one.folders
+            .last()
+            .is_some_and(|folder| !is_common(folder) && !other.folders.contains(folder))
+    };
+    let is_number =
+        frame.stem.trim_start_matches(|it: char| !it.is_ascii_digit()).parse::<u32>().is_ok();
+    is_number && is_unique_to(frame, label) && is_unique_to(label, frame)
 }
 
 /// The folders' names that any of some paths has, and those that all have.
@@ -137,7 +153,9 @@ mod tests {
         assert_eq!(paired(frames, "day/0 dusk/0 dusk/1"), "0--");
         assert_eq!(paired(frames, "0 1"), "??1");
         assert_eq!(paired("/set/night/0", "day/0 night/0"), "1");
-        assert_eq!(paired("/set/night/0", "day/0 dusk/0"), "?");
+        assert_eq!(paired("/set/night/0", "day/0 dusk/0"), "-");
+        assert_eq!(paired("/set/night/0", "day/0"), "-");
+        assert_eq!(paired("/set/images/0", "day/0 dusk/0"), "?");
         assert_eq!(paired("/a/day/0 /b/day/0", "b/day/0 c/day/0"), "-0");
     }
 

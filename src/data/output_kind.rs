@@ -63,7 +63,11 @@ impl OutputKind {
             }
             // Rows to which someone has added a column are that person's work.
             Self::Rows if !line.starts_with(b"{") => {
-                line.contains_str("novel") && Self::COLUMNS.as_bytes().starts_with(line)
+                let mut rows =
+                    csv::Reader::from_reader(&start[..start.rfind_byte(b'\n').unwrap_or(0)]);
+                line.contains_str("novel")
+                    && Self::COLUMNS.as_bytes().starts_with(line)
+                    && rows.byte_records().all(|row| row.is_ok())
             }
             Self::Rows => line.starts_with(br#"{"path":"#) && line.contains_str(r#","p_value":"#),
             Self::Features => start.starts_with(b"\x93NUMPY"),

@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 
+use bstr::ByteSlice;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use super::Place;
@@ -36,6 +37,11 @@ pub(super) fn places(file: &Path) -> Result<Vec<Place>> {
     let separator = b",;\t".iter().copied().find(|&it| column(it, "path").is_some());
     let separator = separator.ok_or_else(|| refuse("it has no column named path".into()))?;
     let columns = ["path", "frame", "camera"].map(|name| column(separator, name));
+    let names_moments =
+        [&b"frame"[..], b"time"].iter().any(|it| header.to_ascii_lowercase().contains_str(it));
+    if columns[1].is_none() && names_moments {
+        return Err(refuse("it seems to name single frames, but has no column named frame".into()));
+    }
 
     let mut places = Vec::new();
     for row in reader(separator).from_reader(header.chain(text)).into_byte_records() {

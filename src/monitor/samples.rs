@@ -42,9 +42,9 @@ impl Grid {
         self.0.iter().map(|&(row, _)| 4 * row.min(TILES.0 - 1 - row) < TILES.0)
     }
 
-    /// For each tile, the number of the square of four that it belongs to.
-    pub fn blocks(&self) -> impl Iterator<Item = usize> {
-        self.0.iter().map(|&(row, column)| row / 2 * TILES.1 + column / 2)
+    /// For each tile, the row and column of the square of four that it belongs to.
+    pub fn blocks(&self) -> impl Iterator<Item = (usize, usize)> {
+        self.0.iter().map(|&(row, column)| (row / 2, column / 2))
     }
 }
 

@@ -46,6 +46,7 @@ impl PixelTally {
     pub fn add(&mut self, map: ArrayView2<f32>, mask: ArrayView2<u16>) {
         let (mut has_255, mut highest_other) = (false, 0);
         azip!((score in &stretched(map, mask.dim()), &id in mask) {
+            let id = if id == u16::MAX { VOID } else { id };
             has_255 |= id == VOID;
             highest_other = highest_other.max(if id == VOID { 0 } else { id });
             if !score.is_nan() {

@@ -2,7 +2,8 @@
 the frames in ../models.
 
 Needs numpy, pillow, mcap-ros2-support, mcap-ros1-support, mcap-protobuf-support,
-foxglove-schemas-protobuf, and ffmpeg with libx264. Each topic has day, night and day again, at
+foxglove-schemas-protobuf, and ffmpeg with libx264 and libx265.
+Each topic has day, night and day again, at
 1700000000.5 s and then a second apart.
 """
 
@@ -28,6 +29,8 @@ FRAMES = [
     np.asarray(Image.open(HERE.parent / f"models/{name}.png").convert("RGB"))[::4, ::4]
     for name in ("day", "night", "day")
 ]
+H264 = "-c:v libx264rgb -qp 0 -x264-params aud=1 -f h264".split()
+H265 = "-c:v libx265 -pix_fmt gbrp -x265-params lossless=1:aud=1:info=0:log-level=0 -f hevc".split()
 HEIGHT, WIDTH, _ = FRAMES[0].shape
 STAMPS = [(1_700_000_000 + index, 500_000_000) for index in range(3)]
 
@@ -55,9 +58,7 @@ def png(frame):
     return stream.getvalue()
 
 
-def packets():
-    options = ("-c:v", "libx264rgb", "-qp", "0", "-x264-params", "aud=1", "-f", "h264")
-    delimiter = b"\0\0\0\x01\x09"
+def packets(options=H264, delimiter=b"\0\0\0\x01\x09"):
     return [delimiter + packet for packet in ffmpeg(FRAMES, *options).split(delimiter)[1:]]
 
 
@@ -121,12 +122,14 @@ def ros1():
 
 def protobuf():
     with ProtobufWriter(str(HERE / "protobuf.mcap")) as bag:
-        for frame, packet, (seconds, nanos) in zip(FRAMES, packets(), STAMPS, strict=True):
+        videos = zip(packets(), packets(H265, b"\0\0\0\x01\x46"), strict=True)
+        for frame, (h264, h265), (seconds, nanos) in zip(FRAMES, videos, STAMPS, strict=True):
             common = {"timestamp": {"seconds": seconds, "nanos": nanos}, "frame_id": "front"}
             messages = {
                 "/rgb8": RawImage(**common, **raw(frame, "rgb8")),
                 "/png": CompressedImage(**common, format="png", data=png(frame)),
-                "/h264": CompressedVideo(**common, format="h264", data=packet),
+                "/h264": CompressedVideo(**common, format="h264", data=h264),
+                "/h265": CompressedVideo(**common, format="h265", data=h265),
             }
             for topic, message in messages.items():
                 bag.write_message(topic, message, 1, 1)

@@ -31,7 +31,7 @@ fn mean_difference(one: &[u8], other: &[u8]) -> f32 {
 #[test]
 fn every_kind_of_message_gives_its_frames_and_their_stamps() {
     let originals = originals();
-    for (bag, topics) in [("ros2", 10), ("ros1", 2), ("protobuf", 3), ("json", 1)] {
+    for (bag, topics) in [("ros2", 10), ("ros1", 2), ("protobuf", 4), ("json", 1)] {
         let files = ImageFiles::find([format!("{BAGS}/{bag}.mcap")]).unwrap();
         let footage =
             Footage::with_cameras(files, 1.try_into().unwrap(), Cameras(vec!["all".into()]));
@@ -49,7 +49,9 @@ fn every_kind_of_message_gives_its_frames_and_their_stamps() {
                 ("mono16", DynamicImage::ImageLuma16(deep)) => {
                     assert!(green().map(|it| u16::from(it) << 8).eq(deep.iter().copied()));
                 }
-                ("rgb8" | "bgr8" | "png" | "h264", _) => assert_eq!(picture.into_rgb8(), *original),
+                ("rgb8" | "bgr8" | "png" | "h264" | "h265", _) => {
+                    assert_eq!(picture.into_rgb8(), *original)
+                }
                 // These hold less than every pixel's colour, so they can only be near.
                 _ => {
                     let difference = mean_difference(picture.as_bytes(), original);

@@ -91,9 +91,12 @@ fn a_stuck_picture_stays_frozen_under_a_clock_and_an_encoder_and_a_still_scene_n
 fn a_picture_with_no_scene_in_it_is_an_alarm_under_any_method() {
     let workspace = with_drive();
     workspace.write("model", include_bytes!("../models/classifier.safetensors"));
-    for (name, filters) in
-        [("grey", "noise=alls=3:allf=t"), ("static", "geq=lum=random(1)*255:cb=128:cr=128")]
-    {
+    for (name, filters) in [
+        ("grey", "noise=alls=3:allf=t"),
+        ("covered", "vignette,noise=alls=3:allf=t"),
+        ("barred", "geq=lum=random(1)*255:cb=128:cr=128,pad=256:128:32"),
+        ("static", "geq=lum=random(1)*255:cb=128:cr=128"),
+    ] {
         workspace.ffmpeg(&format!(
             "-f lavfi -i color=gray:s=192x128:r=10:d=0.8 -vf {filters} -c:v ffv1 {name}.mkv"
         ));

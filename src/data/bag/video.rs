@@ -1,17 +1,20 @@
 //! A topic of video packets. They go to ffmpeg as an IVF stream, with their numbers as their times.
 
-use std::collections::BTreeMap;
+use std::collections::VecDeque;
 use std::io::Write;
 use std::num::NonZeroU64;
 use std::sync::mpsc;
 use std::thread;
 
 use super::Item;
-use crate::data::shot::Shots;
+use crate::data::shot::{Content, Shots};
 use crate::data::{Place, Shot, Video};
 
 /// The frames a second in the IVF header. ffmpeg would take a longer step for a jump in time.
 const RATE: u32 = 25;
+
+/// How far a B-frame's packet may lie from its turn.
+const REORDERING: u64 = 17;
 
 /// IVF's code for a message's format, if that is one of video.
 pub fn codec(format: &str) -> Option<&'static [u8; 4]> {
@@ -31,7 +34,9 @@ pub fn shots(
     items: impl Iterator<Item = Item> + Send + 'static,
     every: NonZeroU64,
 ) -> Shots {
-    let (video, mut pipe) = match Video::piped(place.clone(), "ivf") {
+    // ffmpeg knows no IVF code for HEVC.
+    let options = if codec == b"HEVC" { "-f ivf -c:v hevc" } else { "-f ivf" };
+    let (mut video, mut pipe) = match Video::piped(place.clone(), options) {
         Ok(opened) => opened,
         Err(error) => return Box::new([Shot::failed(place, error)].into_iter()),
     };
@@ -58,12 +63,62 @@ pub fn shots(
         std::io::Result::Ok(())
     });
 
-    let mut stamps = BTreeMap::new();
-    let frames = video.filter_map(move |mut shot| {
-        stamps.extend(stamped.try_iter());
-        let number = shot.seconds.map(|seconds| (seconds * f64::from(RATE)).round() as u64);
-        (shot.place.frame, shot.seconds) = (number, number.and_then(|it| stamps.remove(&it)));
-        number.is_none_or(|number| number % every == 0).then_some(shot)
+    let mut packets = Packets {
+        topic: place,
+        waiting: VecDeque::new(),
+        reorders: false,
+        is_first: true,
+        has_failed: false,
+    };
+    let shots = std::iter::from_fn(move || Some((video.next()?, video.reorders())));
+    let frames = shots.map(Some).chain([None]).flat_map(move |next| {
+        let (shot, reorders) = next.unzip();
+        packets.reorders |= reorders == Some(true);
+        packets.waiting.extend(stamped.try_iter());
+        packets.account_for(shot)
     });
+    let frames = frames.filter(move |shot| shot.place.frame.is_none_or(|it| it % every == 0));
     Box::new(frames.chain(reported))
+}
+
+/// Pairs ffmpeg's frames with the packets that it was given, so that none is lost in silence.
+struct Packets {
+    topic: Place,
+    /// The number and the stamp of each packet that has given no frame yet.
+    waiting: VecDeque<(u64, f64)>,
+    /// Whether the video has B-frames.
+    reorders: bool,
+    is_first: bool,
+    has_failed: bool,
+}
+
+impl Packets {
+    /// Takes ffmpeg's next shot, or `None` at the end. Returns it after the packets that it shows lost.
+    fn account_for(&mut self, shot: Option<Shot>) -> Vec<Shot> {
+        if self.has_failed {
+            return Vec::new();
+        }
+        let Some(mut shot) = shot else { return self.lost_before(u64::MAX) };
+        let Some(number) = shot.seconds.map(|it| (it * f64::from(RATE)).round() as u64) else {
+            self.has_failed = shot.place.frame.is_none();
+            return Vec::from_iter(self.has_failed.then_some(shot));
+        };
+        // A reordered frame takes the oldest stamp, since its own packet came before or after its turn.
+        let first = self.waiting.front().map_or(number, |it| it.0);
+        let is_reordered = self.reorders && number < first + REORDERING && !self.is_first;
+        let mut shots = if is_reordered { Vec::new() } else { self.lost_before(number) };
+        (shot.place.frame, shot.seconds) = self.waiting.pop_front().unzip();
+        self.is_first = false;
+        shots.push(shot);
+        shots
+    }
+
+    fn lost_before(&mut self, number: u64) -> Vec<Shot> {
+        let count = self.waiting.iter().take_while(|it| it.0 < number).count();
+        let lost = self.waiting.drain(..count).map(|(number, seconds)| {
+            let place = Place { frame: Some(number), ..self.topic.clone() };
+            Shot::new(place, Some(seconds), Content::damaged("its packet gives no picture"))
+        });
+        lost.collect()
+    }
 }

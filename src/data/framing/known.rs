@@ -130,12 +130,16 @@ impl Framing {
                 "paint the mask over a whole frame, before any crop",
             ));
         }
-        Ok(Self {
+        let settled = Self {
             crop_of: self.crop.and(self.crop_of.or(Some(size))),
             depth: self.depth.or(Some(Depth::of(&spans, looks.len()))),
             known: self.known.or(Some(known)),
             ..self.clone()
-        })
+        };
+        if settled.spread(ndarray::aview2(&[[0.0]]), size).iter().all(|it| it.is_nan()) {
+            return Err(Error::invalid("the mask covers the whole crop", "change one of them"));
+        }
+        Ok(settled)
     }
 }
 

@@ -5,13 +5,13 @@ use std::io::{Cursor, Read, Seek};
 use image::metadata::Orientation;
 use image::{DynamicImage, ImageBuffer, Primitive};
 use tiff::decoder::{ChunkType, Decoder, DecodingResult, Limits};
-use tiff::tags::{ByteOrder, Tag};
+use tiff::tags::{ByteOrder, Tag, Type};
 use tiff::{ColorType, TiffError, TiffResult, TiffUnsupportedError};
 
 use crate::data::guard::{Cause, guarded, require_few_pixels};
 
 /// Values of the tag `PhotometricInterpretation`.
-const BLACK_IS_ZERO: u16 = 1;
+const BLACK_IS_ZERO: u32 = 1;
 const PALETTE: u16 = 3;
 const YCBCR: u16 = 6;
 /// The value of the tag `Compression` for JPEG.
@@ -50,6 +50,7 @@ fn frames(file: &mut Decoder<impl Read + Seek>) -> impl Iterator<Item = usize> {
 
 fn page(file: &mut File, index: usize) -> Result<DynamicImage, Cause> {
     file.seek_to_image(index).map_err(in_words)?;
+    require_one_picture(file, index)?;
     let (width, height) = file.dimensions()?;
     require_few_pixels(width, height)?;
     let mut tag = |tag| file.find_tag_unsigned::<u16>(tag).ok().flatten();
@@ -60,8 +61,8 @@ fn page(file: &mut File, index: usize) -> Result<DynamicImage, Cause> {
         reverse_bits(file).map_err(in_words)?;
     }
     if colours == Some(PALETTE) {
-        call_palette_grey(file).ok_or("the TIFF's directory is damaged")?;
-        file.seek_to_image(index).map_err(in_words)?;
+        // The crate refuses a palette, but reads the same samples as grey.
+        rewrite_tag(file, index, Tag::PhotometricInterpretation, BLACK_IS_ZERO)?;
     }
     if colours == Some(YCBCR) && compression != Some(JPEG) && !has_full_chroma(file) {
         return Err(unsupported("subsampled YCbCr without JPEG compression"));
@@ -69,6 +70,10 @@ fn page(file: &mut File, index: usize) -> Result<DynamicImage, Cause> {
 
     let colour = file.colortype().map_err(in_words)?;
     let (bits, layout) = (colour.bit_depth(), Layout::of(file, colour)?);
+    if file.get_chunk_type() == ChunkType::Tile {
+        // The crate's LZW reader can fail while it skips a tile's padding, so that is read too.
+        rewrite_tag(file, index, Tag::ImageWidth, width.next_multiple_of(layout.chunk[0] as u32))?;
+    }
     let mut picture = match file.read_chunk(0).map_err(in_words)? {
         DecodingResult::U8(_) if colours == Some(PALETTE) => {
             let (indices, map) = (layout.read::<u8>(file)?, file.get_tag_u16_vec(Tag::ColorMap)?);
@@ -242,22 +247,41 @@ fn reverse_bits(file: &mut File) -> TiffResult<()> {
     Ok(())
 }
 
-/// Rewrites the page's `PhotometricInterpretation` in memory, since the crate refuses a palette but
-/// reads the same samples as grey.
-fn call_palette_grey(file: &mut File) -> Option<()> {
-    let (directory, order) = (file.ifd_pointer()?.0 as usize, file.byte_order());
-    let short = |value: u16| match order {
-        ByteOrder::LittleEndian => value.to_le_bytes(),
-        ByteOrder::BigEndian => value.to_be_bytes(),
+/// Changes one of the page's tags in memory, and has the crate read the page's directory again.
+fn rewrite_tag(file: &mut File, page: usize, tag: Tag, value: u32) -> Result<(), Cause> {
+    let (directory, order) = (file.ifd_pointer().map_or(0, |it| it.0 as usize), file.byte_order());
+    let in_order = |big_endian: &[u8]| match order {
+        ByteOrder::LittleEndian => big_endian.iter().rev().copied().collect(),
+        ByteOrder::BigEndian => big_endian.to_vec(),
     };
     let bytes = file.inner().get_mut();
-    let is_big = bytes[2..4] == short(43);
-    let (header, entry, value) = if is_big { (8, 20, 12) } else { (2, 12, 8) };
-    let mut entries = bytes.get_mut(directory + header..)?.chunks_exact_mut(entry);
-    let entry = entries.find(|it| it[..2] == short(Tag::PhotometricInterpretation.to_u16()))?;
-    entry[2..4].copy_from_slice(&short(tiff::tags::Type::SHORT.to_u16()));
-    entry[value..value + 2].copy_from_slice(&short(BLACK_IS_ZERO));
-    Some(())
+    let is_big = bytes[2..4] == in_order(&[0, 43]);
+    let (header, length, at) = if is_big { (8, 20, 12) } else { (2, 12, 8) };
+    let mut entries = bytes[directory + header..].chunks_exact_mut(length);
+    let entry = entries.find(|entry| entry[..2] == in_order(&tag.to_u16().to_be_bytes()));
+    let entry = entry.ok_or("the TIFF's directory is damaged")?;
+    entry[2..4].copy_from_slice(&in_order(&Type::LONG.to_u16().to_be_bytes()));
+    entry[at..at + 4].copy_from_slice(&in_order(&value.to_be_bytes()));
+    file.seek_to_image(page).map_err(in_words)
+}
+
+/// Fails if the page stands for more than the picture that its strips or tiles hold.
+fn require_one_picture(file: &mut File, index: usize) -> Result<(), Cause> {
+    const IMAGE_DEPTH: Tag = Tag::Unknown(32997);
+    let description = file.get_tag_ascii_string(Tag::ImageDescription).unwrap_or_default();
+    let count = description.lines().find_map(|line| line.strip_prefix("images=")?.parse().ok());
+    let is_stack = count > Some(1) || description.contains(r#""truncated": true"#);
+    let is_thumbnail =
+        file.find_tag_unsigned(Tag::NewSubfileType)?.is_some_and(|it: u32| it % 2 == 1);
+    if is_stack && !file.more_images() && index == 0 {
+        Err(unsupported("several frames under one directory, as in a large ImageJ stack,"))
+    } else if is_thumbnail && file.find_tag(Tag::SubIfd)?.is_some() {
+        Err(unsupported("its picture under a thumbnail, as in a raw file,"))
+    } else if file.find_tag_unsigned(IMAGE_DEPTH)? > Some(1u32) {
+        Err(unsupported("a volume"))
+    } else {
+        Ok(())
+    }
 }
 
 fn unsupported(what: &str) -> Cause {

@@ -36,6 +36,8 @@ pub struct Judge {
     pub lost_its_start: bool,
     /// The frames that the decoder has given.
     pub decoded: u64,
+    /// Whether any of them was a B-frame.
+    pub reorders: bool,
     decoder: String,
     expiry: Expiry,
     number: u64,
@@ -47,7 +49,6 @@ pub struct Judge {
     /// Whether the decoder has marked its next frame as corrupt.
     is_marked: bool,
     only_keys: bool,
-    reorders: bool,
     last_key: Option<u64>,
     key_interval: Option<u64>,
 }

@@ -75,10 +75,11 @@ impl Video {
         Self::open(place, Request::new(source, options, track, every), Stdio::inherit())
     }
 
-    /// Every frame of what is written to the pipe, in ffmpeg's input `format` and with its own times.
-    pub(super) fn piped(place: Place, format: &str) -> Result<(Self, PipeWriter)> {
-        let options = ["-copyts", "-protocol_whitelist", "pipe", "-f", format].map(String::from);
-        let request = Request::new("pipe:0".as_ref(), options.into(), Some(0), NonZeroU64::MIN);
+    /// Every frame of what is written to the pipe, with these input options and its own times.
+    pub(super) fn piped(place: Place, options: &str) -> Result<(Self, PipeWriter)> {
+        let options = format!("-copyts -fflags +nofillin -protocol_whitelist pipe {options}");
+        let options = options.split(' ').map(String::from).collect();
+        let request = Request::new("pipe:0".as_ref(), options, Some(0), NonZeroU64::MIN);
         let (reader, writer) = std::io::pipe().map_err(no_ffmpeg(&place.path))?;
         Ok((Self::open(place, request, reader.into())?, writer))
     }
@@ -93,6 +94,11 @@ impl Video {
 
     pub fn stopper(&self) -> Stopper {
         self.run.ffmpeg.stopper.clone()
+    }
+
+    /// Whether any frame so far was coded out of its order.
+    pub(super) fn reorders(&self) -> bool {
+        self.run.judge.as_ref().is_some_and(|judge| judge.reorders)
     }
 
     /// Whether the source has a duration, as a file on a server does.
@@ -210,7 +216,8 @@ impl Video {
         Some(match (first, damage) {
             (Some(error), _) if error.contains("fps_mode") => "it takes ffmpeg 5.1 or later".into(),
             (Some(error), _) | (_, Some(error)) if self.next_number == 0 => {
-                format!("ffmpeg finds no video in it ({error})")
+                let what = if self.request.is_file { "finds no video in" } else { "cannot open" };
+                format!("ffmpeg {what} it ({error})")
             }
             _ if !self.run.pictures.is_empty() => {
                 "this version of ffmpeg does not log its frames".into()
