@@ -16,10 +16,11 @@ use std::path::PathBuf;
 use clap::Parser;
 use common::{Run, auroc_cell, exit_code, print_heading, show_losses};
 use ndarray::{Array2, Axis, s};
-use oddroad::data::{Format, Frames, ImageFiles, Size};
+use oddroad::data::{Frames, ImageFiles, Size};
+use oddroad::methods::{Classifier, ConvAe};
 use oddroad::report::{Chart, Marks};
 use oddroad::stats::{Confusion, OneClassSvm, roc_curve};
-use oddroad::{Device, Method, Result, Settings, Training};
+use oddroad::{Device, NetworkSettings, Result, Settings, Training};
 
 const COMPONENTS: [usize; 3] = [2, 4, 7];
 /// The paper's two, and a wide kernel.
@@ -47,11 +48,15 @@ struct Points {
 impl Points {
     /// The paper does not give the scaling that its gammas assume. Here each component is scaled so
     /// that the known frames span 0 to 1.
-    fn of(method: Method, known: &ImageFiles, options: &Options, device: &Device) -> Result<Self> {
+    fn of(
+        method: impl Into<NetworkSettings>,
+        known: &ImageFiles,
+        options: &Options,
+        device: &Device,
+    ) -> Result<Self> {
         let Options { scenes, size, epochs, run } = options;
-        let format = Format { size: *size, grey: false };
-        let settings =
-            Settings { format, epochs: *epochs, seed: run.seed, ..Settings::new(method) };
+        let network = method.into().with_size(*size).with_epochs(*epochs);
+        let settings = Settings { seed: run.seed, ..Settings::new(network) };
         let detector = Training::new(device, &settings).observe(show_losses).run(known)?;
 
         let known = detector.pipeline().points(device, known)?;
@@ -132,7 +137,7 @@ impl Points {
     }
 
     /// Rows of Table 1: the frames outside the SVM's own boundary, on seven components.
-    fn print_rates(&self, method: Method, device: &Device) -> Result<()> {
+    fn print_rates(&self, method: &str, device: &Device) -> Result<()> {
         for gamma in GAMMAS {
             let (normal, novel) = self.scores(device, 7, gamma)?;
             let counts: Vec<_> =
@@ -150,8 +155,8 @@ impl Points {
 fn reproduce(options: Options) -> Result<()> {
     let (device, run) = (options.run.device()?, &options.run);
     let find = |folder| ImageFiles::find([options.scenes.join(folder)]);
-    let convae = Points::of(Method::Convae, &find("train")?, &options, &device)?;
-    let classifier = Points::of(Method::Classifier, &find("classes")?, &options, &device)?;
+    let convae = Points::of(ConvAe::default(), &find("train")?, &options, &device)?;
+    let classifier = Points::of(Classifier::default(), &find("classes")?, &options, &device)?;
 
     run.save("components.svg", &convae.first_two())?;
     convae.curves(&device, run)?;
@@ -160,8 +165,8 @@ fn reproduce(options: Options) -> Result<()> {
         "Table 1: frames flagged",
         &Vec::from_iter(["Features", "Gamma", "normal"].into_iter().chain(kinds)),
     );
-    convae.print_rates(Method::Convae, &device)?;
-    classifier.print_rates(Method::Classifier, &device)
+    convae.print_rates("convae", &device)?;
+    classifier.print_rates("classifier", &device)
 }
 
 fn main() -> std::process::ExitCode {

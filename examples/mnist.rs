@@ -16,11 +16,12 @@ use common::{Run, auroc_cell, exit_code, print_heading, show_losses};
 use image::DynamicImage;
 use oddroad::data::{Format, Size, read_cifar10, read_idx_images, read_idx_labels};
 use oddroad::graph::Precision;
+use oddroad::methods::Ganomaly;
 use oddroad::report::{Chart, Marks};
 use oddroad::stats::auroc;
-use oddroad::{Method, Result, ScorerName, Settings, Training};
+use oddroad::{NetworkSettings, Result, Settings, Training};
 
-const SCORERS: [ScorerName; 2] = [ScorerName::Latent, ScorerName::SameEncoder];
+const SCORERS: [&str; 2] = ["latent", "same-encoder"];
 
 #[derive(Parser)]
 struct Options {
@@ -70,8 +71,11 @@ fn images(set: &Labelled, wanted: impl Fn(u8) -> bool) -> Vec<DynamicImage> {
 fn reproduce(Options { folder, novel, frames, epochs, precision, run }: Options) -> Result<()> {
     let (device, [training, test]) = (run.device()?, load(&folder)?);
     let format = Format { size: Size::new(32, 32), grey: !training[0].1.color().has_color() };
-    let settings =
-        Settings { format, epochs, precision, seed: run.seed, ..Settings::new(Method::Ganomaly) };
+    let mut network = NetworkSettings::new(Ganomaly::default())
+        .with_epochs(epochs)
+        .with_schedule(|it| it.precision = precision);
+    network.format = format;
+    let settings = Settings { seed: run.seed, ..Settings::new(network) };
 
     print_heading("AUROC", &["Novel class", "`latent`", "`same-encoder`"]);
     let mut curves = [vec![], vec![]];

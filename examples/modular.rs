@@ -8,7 +8,8 @@ use std::path::PathBuf;
 
 use clap::Parser;
 use oddroad::data::ImageFiles;
-use oddroad::{Detector, Device, Figures, Method, Result, Settings, Training};
+use oddroad::methods::ConvAe;
+use oddroad::{Detector, Device, Figures, NetworkSettings, Result, Settings, Training};
 
 #[derive(Parser)]
 struct Options {
@@ -31,15 +32,15 @@ fn main() -> Result<()> {
     let known = ImageFiles::find([options.known])?;
     let (normal, novel) = (ImageFiles::find([options.normal])?, ImageFiles::find([options.novel])?);
 
-    let settings = Settings { epochs: options.epochs, ..Settings::new(Method::Convae) };
-    let trained = Detector::train(&device, &known, &settings)?;
+    let convae = NetworkSettings::new(ConvAe::default()).with_epochs(options.epochs);
+    let trained = Detector::train(&device, &known, &Settings::new(convae.clone()))?;
     let first_two = trained.pipeline().points(&device, &novel)?.slice_move(ndarray::s![0, ..2]);
-    println!("explained variance: {:.3?}", trained.summary().explained_variance);
+    println!("explained variance: {:.3?}", trained.summary().networks[0].explained_variance);
     println!("the first novel frame lies at {first_two:.2}");
 
     for components in [2, 7, 20] {
         // With zero epochs the network is kept, and only PCA and the scorers are fitted again.
-        let settings = Settings { components, epochs: 0, ..settings };
+        let settings = Settings::new(convae.clone().with_components(components).with_epochs(0));
         let mut detector = Training::new(&device, &settings).start_from(&trained).run(&known)?;
         print!("{components:2} components, AUROC:");
         for scorer in detector.summary().scorers {

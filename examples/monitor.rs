@@ -4,10 +4,11 @@
 
 use clap::Parser;
 use image::{DynamicImage, RgbImage};
-use oddroad::data::{Format, Size};
+use oddroad::data::Size;
 use oddroad::demo::{Condition, draw_scene};
+use oddroad::methods::ConvAe;
 use oddroad::monitor::{Layout, Monitor, Pixels, Sensitivity};
-use oddroad::{Detector, Device, Method, Result, Settings};
+use oddroad::{Detector, Device, NetworkSettings, Result, Settings};
 use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 
@@ -33,8 +34,9 @@ fn main() -> Result<()> {
 
     // A vehicle would load its model: `Detector::load("known.safetensors")?`.
     let known: Vec<DynamicImage> = (0..300).map(|_| scene(Condition::Clear).into()).collect();
-    let format = Format { size: Size::new(32, 16), grey: false };
-    let settings = Settings { format, epochs: 3, ..Settings::new(Method::Convae) };
+    let settings = Settings::new(
+        NetworkSettings::new(ConvAe::default()).with_size(Size::new(32, 16)).with_epochs(3),
+    );
     let detector = Detector::train(&device, &known, &settings)?;
 
     let mut monitor = Monitor::new(&detector, &device, Sensitivity::default())?;

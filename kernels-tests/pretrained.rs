@@ -3,7 +3,8 @@
 use oddroad::graph::{Feed, Graph, Tensor, Trace, Variables};
 use oddroad::models::dino::{Architecture, Dino};
 use oddroad::models::resnet::ResNet;
-use oddroad::{Device, Method, Weights};
+use oddroad::pipeline::Method;
+use oddroad::{Device, Weights, methods};
 
 use crate::compare::{assert_close, gpu, reference};
 use crate::fixture::Fixture;
@@ -34,8 +35,8 @@ fn assert_outputs(names: &[&str], variables: &Variables, (graph, frames): (Graph
     }
 }
 
-fn published(method: Method) -> Weights {
-    Weights::pretrained(method, |_| Ok(())).unwrap()
+fn published(method: impl Method) -> Weights {
+    Weights::pretrained(&method).unwrap()
 }
 
 /// Its positions are learned on a grid of 4x4, so one axis grows and the other shrinks.
@@ -55,7 +56,7 @@ fn a_small_transformer_matches_transformers() {
 #[test]
 #[ignore = "needs a download"]
 fn downloaded_resnet_matches_timm() {
-    let (resnet, weights) = (ResNet::new(&mut Variables::new()), published(Method::Resnet));
+    let (resnet, weights) = (ResNet::new(&mut Variables::new()), published(methods::ResNet {}));
     let traced = on_frames([45, 70], weights.variables(), |frames| {
         let maps = resnet.forward(frames);
         vec![maps.stem.mean_of_pixels(), maps.third]
@@ -67,7 +68,7 @@ fn downloaded_resnet_matches_timm() {
 #[ignore = "needs a download"]
 fn downloaded_dino_matches_transformers() {
     let (dino, weights) =
-        (Dino::new(&mut Variables::new(), Architecture::SMALL), published(Method::Dino));
+        (Dino::new(&mut Variables::new(), Architecture::SMALL), published(methods::Dino {}));
     let traced =
         on_frames([42, 98], weights.variables(), |it| vec![dino.forward(weights.variables(), it)]);
     assert_outputs(&["dino_tokens"], weights.variables(), traced);

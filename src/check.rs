@@ -4,14 +4,18 @@ use ndarray::{Array2, Array4};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use crate::data::{Format, Size};
-use crate::detector::{Network, Stages};
+use crate::data::Size;
+use crate::detector::{Network, NetworkSettings, Stages};
 use crate::graph::{Feed, Role, Variable, Variables};
+use crate::methods::{self, ConvAe, Ganomaly};
 use crate::models::convae;
 use crate::models::ganomaly::Architecture;
-use crate::{Device, Method, Result, Settings, cpu};
+use crate::scorers::Knn;
+use crate::train::{FeatureBank, Reporter};
+use crate::{Device, Result, cpu};
 
 const CLASSES: usize = 3;
+const PRETRAINED_BATCH: usize = 3;
 const STEPS: usize = 3;
 /// The limit for what a forward pass computes.
 const FORWARD: f64 = 1e-4;
@@ -39,59 +43,55 @@ impl Comparison {
     }
 }
 
-/// The networks that `oddroad check` runs: each method's, and a GANomaly whose every size is odd.
-pub fn networks() -> [Settings; 7] {
-    let on = |method, [width, height]: [u32; 2], grey, batch| Settings {
-        format: Format { size: Size::new(width, height), grey },
-        batch,
-        components: 3,
-        neighbours: 3,
-        ..Settings::new(method)
+/// The networks that `oddroad check` runs: each built-in method's, a ConvAE with pooling, and a grey
+/// GANomaly whose every size is odd.
+pub fn networks() -> Vec<NetworkSettings> {
+    let small = |network: NetworkSettings, [width, height]: [u32; 2], batch| {
+        let mut network = network.with_size(Size::new(width, height)).with_components(3);
+        network.put_scorer(std::sync::Arc::new(Knn { neighbours: 3 }));
+        network.with_schedule(|schedule| schedule.batch = batch)
     };
-    let narrow =
+    let architecture =
         Architecture { latent: 13, base_width: 10, max_width: 30, ..Architecture::AUTHORS };
-    [
-        on(Method::Resnet, [75, 42], false, 3),
-        on(Method::Dino, [70, 42], true, 3),
-        on(Method::Convae, [64, 36], false, 8),
-        Settings { network: convae::Network::Hasan, ..on(Method::Convae, [24, 17], false, 5) },
-        on(Method::Classifier, [64, 36], false, 8),
-        on(Method::Ganomaly, [32, 32], false, 16),
-        Settings { architecture: narrow, ..on(Method::Ganomaly, [37, 19], true, 5) },
-    ]
+    let mut odd = small(Ganomaly { architecture, ..Ganomaly::default() }.into(), [37, 19], 5);
+    odd.format.grey = true;
+    let pooling = small(ConvAe { network: convae::Network::Hasan }.into(), [24, 17], 5);
+    let built_in = methods::built_in().into_iter().map(NetworkSettings::from_shared);
+    built_in.map(|network| small(network, [64, 36], 8)).chain([pooling, odd]).collect()
 }
 
 /// Trains a network for a few steps on seeded noise and then scores with it, on the device and on
 /// the reference. A pretrained one only scores, with random weights.
 ///
 /// Both start each step from the same variables, since training magnifies any difference.
-pub fn compare(device: &Device, settings: &Settings) -> Result<Vec<Comparison>> {
-    settings.check()?;
-    let mut random = ChaCha8Rng::seed_from_u64(settings.seed);
-    let mut network = Network::drawn(settings, CLASSES, &mut random)?;
-    let mut check = Check { device, settings, random, comparisons: Vec::new() };
+pub fn compare(device: &Device, settings: &NetworkSettings) -> Result<Vec<Comparison>> {
+    let mut random = ChaCha8Rng::seed_from_u64(0);
+    let mut network = Network::initialized(settings, vec![String::new(); CLASSES], &mut random)?;
+    let batch = settings.schedule.map_or(PRETRAINED_BATCH, |schedule| schedule.batch);
+    let mut check = Check { device, settings, batch, random, comparisons: Vec::new() };
     if settings.trains() {
         check.train(&mut network)?;
     }
-    check.score(Stages::new(network))?;
+    check.score(network)?;
     Ok(check.comparisons)
 }
 
 struct Check<'a> {
     device: &'a Device,
-    settings: &'a Settings,
+    settings: &'a NetworkSettings,
+    batch: usize,
     random: ChaCha8Rng,
     comparisons: Vec<Comparison>,
 }
 
 impl Check<'_> {
     fn train(&mut self, network: &mut Network) -> Result<()> {
-        let batch = self.settings.batch;
-        let (step, mut variables) = network.training_step(self.settings, batch)?;
+        let batch = self.batch;
+        let (step, mut variables) = network.training_step(batch)?;
         let labels = Array2::from_shape_fn((batch, CLASSES), |(frame, class)| {
             f32::from(frame % CLASSES == class)
         });
-        let inputs = if self.settings.method == Method::Classifier { 2 } else { 1 };
+        let inputs = if self.settings.method.learns_classes() { 2 } else { 1 };
         let mut program = self.device.compile(&step.graph, &variables)?;
         for _ in 0..STEPS {
             let frames = self.noise();
@@ -114,21 +114,31 @@ impl Check<'_> {
         program.store(&mut network.variables)
     }
 
-    /// The later stages are fitted on the CPU, so that both sides score with the same ones.
-    fn score(&mut self, mut stages: Stages) -> Result<()> {
-        let Settings { format, batch, .. } = *self.settings;
-        if self.settings.scores_features() {
+    /// PCA and the scorers are fitted on the CPU, so that both sides score with the same ones.
+    fn score(&mut self, mut network: Network) -> Result<()> {
+        let format = self.settings.format;
+        network.stages = Stages::unfitted(&network.scorers_to_keep()?);
+        if self.settings.fits_scorers() {
             let frames = [self.noise(), self.noise()].concat();
             let frames: Vec<_> = frames
                 .chunks(format.shape(1).size())
                 .map(|it| format.picture(it.to_vec()))
                 .collect();
-            let survey = stages.survey(&Device::Cpu, &frames, &mut self.random, &mut |it| it)?;
-            stages.fit(&Device::Cpu, self.settings, survey)?;
+            let (networks, reporter) =
+                (std::slice::from_mut(&mut network), &mut Reporter::default());
+            let bank = FeatureBank::extract(
+                &Device::Cpu,
+                networks,
+                &frames,
+                None,
+                &mut self.random,
+                reporter,
+            )?;
+            bank.fit(&Device::Cpu, networks, &frames)?;
         }
-        let (scorers, frames) = (stages.scorers(self.settings), self.noise());
+        let (scorers, frames) = (network.stages.names(), self.noise());
         let (graph, variables) =
-            (stages.scoring_graph(&scorers, batch)?, &stages.network.variables);
+            (network.scoring_graph(&network.stages, &scorers, self.batch)?, &network.variables);
         let actual = self.device.compile(&graph, variables)?.run(&[Feed::Bytes(&frames)])?;
         let expected = cpu::Program::new(&graph, variables)?.run(&[Feed::Bytes(&frames)])?;
         for (index, scorer) in scorers.iter().enumerate() {
@@ -139,7 +149,7 @@ impl Check<'_> {
 
     /// A batch of frames, each with its own brightness.
     fn noise(&mut self) -> Vec<u8> {
-        let shape = self.settings.format.shape(self.settings.batch);
+        let shape = self.settings.format.shape(self.batch);
         let mut frames = vec![0; shape.size()];
         for frame in frames.chunks_mut(shape.frame_size()) {
             let darkest = self.random.random_range(0..128);
@@ -183,8 +193,9 @@ mod tests {
     fn one_wrong_or_missing_value_fails_a_quantity_for_good() {
         let expected = Array4::from_elem([1, 1, 1, 100], 2.0);
         for (value, passes) in [(2.0001, true), (2.01, false), (f32::NAN, false)] {
-            let (settings, random) = (&Settings::default(), ChaCha8Rng::seed_from_u64(0));
-            let mut check = Check { device: &Device::Cpu, settings, random, comparisons: vec![] };
+            let (settings, random) = (&networks()[0], ChaCha8Rng::seed_from_u64(0));
+            let mut check =
+                Check { device: &Device::Cpu, settings, batch: 1, random, comparisons: vec![] };
             for first in [2.0, value, 2.0] {
                 let mut actual = expected.mapv(|value| value as f32);
                 actual[[0; 4]] = first;

@@ -19,7 +19,7 @@ pub enum Error {
     Io {
         /// What was tried.
         action: &'static str,
-        /// What it was tried on.
+        /// The file that the action failed on.
         path: PathBuf,
         /// The system's reason.
         source: io::Error,
@@ -52,7 +52,7 @@ pub enum Error {
         /// What is wrong with it.
         cause: String,
         /// What to do.
-        remedy: &'static str,
+        remedy: String,
     },
 
     /// A setting is out of its range.
@@ -60,9 +60,9 @@ pub enum Error {
     Setting {
         /// The setting, in words.
         what: &'static str,
-        /// What it was.
+        /// The value that was given.
         value: String,
-        /// What it may be.
+        /// The values that are allowed.
         range: String,
     },
 
@@ -80,17 +80,21 @@ pub enum Error {
     Graph(String),
 
     /// The work does not fit on the device.
-    #[error("{0}\n  lower --batch or --size")]
+    #[error("{0}\n  lower the batch or the size")]
     TooLarge(String),
 
     /// The GPU or its driver failed.
-    #[error("the GPU failed: {0}\n  test the driver with `oddroad check`, or use --device cpu")]
+    #[error("the GPU failed: {0}\n  check the GPU's driver, or compute on the CPU")]
     Gpu(String),
+
+    /// The work was stopped through a [`Cancel`](crate::Cancel).
+    #[error("the work was cancelled")]
+    Cancelled,
 
     /// A loss or a gradient stopped being a number.
     #[error(
         "training diverged: {what} is not finite at step {step}\n  \
-         lower --learning-rate or the loss weights, or test the driver with `oddroad check`"
+         lower the learning rate or the loss weights, or check the GPU's driver"
     )]
     Diverged {
         /// The quantity.

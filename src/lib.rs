@@ -19,11 +19,14 @@
 //! # Ok::<(), oddroad::Error>(())
 //! ```
 //!
-//! To build a network of your own, start from [`graph`] and [`nn`], and join it to the other
-//! stages with [`pipeline`]. [`stats`] has PCA, the one-class SVM, calibration and the metrics.
+//! [`methods`] and [`scorers`] are the built-in parts. To add your own, implement the traits in
+//! [`pipeline`] with the layers from [`graph`] and [`nn`].
+//! [`stats`] has PCA, the one-class SVM, calibration and the metrics.
 //! [`gpu`] and [`cpu`] are the two executors behind a [`Device`].
 
 pub mod bench;
+mod cache;
+mod cancel;
 pub mod check;
 pub mod cpu;
 pub mod data;
@@ -34,21 +37,29 @@ mod error;
 pub mod gpu;
 pub mod graph;
 mod memory;
+pub mod methods;
+mod model_file;
 pub mod models;
 pub mod monitor;
 pub mod nn;
 pub mod pipeline;
 pub mod report;
+pub mod scorers;
 pub mod split;
 pub mod stats;
+#[doc(hidden)]
 pub mod text;
 mod timing;
+mod train;
 
+pub use cancel::Cancel;
 pub use detector::{
-    Checkpoint, Detector, Evaluation, Event, FORMAT_VERSION, Figures, KnownFrame, Method, Progress,
-    Provenance, ScorerName, Settings, Summary, Training, Truth, Weights,
+    Detector, Drive, Evaluation, Extras, Figures, Finding, History, KnownFrame, Network,
+    NetworkSettings, NetworkSummary, Provenance, Registry, Score, Scoring, Settings, Summary,
+    Truth,
 };
 pub use device::{Auto, Device, Program};
 pub use error::{Error, Result};
-pub use pipeline::{Extras, Finding, Score, Scoring};
+pub use model_file::{FORMAT_VERSION, Weights};
 pub use timing::Timing;
+pub use train::{Checkpoint, Event, Progress, Training};

@@ -5,11 +5,11 @@ use serde::Serialize;
 /// How long one piece of a run took: a dispatch on a GPU, or an operation on the CPU.
 #[derive(Clone, Debug, Serialize)]
 pub struct Timing {
-    /// What it computes.
+    /// What the piece computes.
     pub name: String,
-    /// Its time, by the device's own clock.
+    /// The piece's time, by the device's own clock.
     pub seconds: f64,
-    /// Its floating-point operations, where it is a matrix product.
+    /// The floating-point operations of a piece that is a matrix product.
     pub flops: f64,
     /// The size of the tensors that it reads and writes, each counted once.
     pub bytes: u64,

@@ -1,4 +1,4 @@
-//! The paper's second research question: can GANomaly redraw large colour frames?
+//! The paper's second research question: can GANomaly reconstruct large colour frames?
 
 use std::path::PathBuf;
 
@@ -8,8 +8,8 @@ use oddroad::models::ganomaly::Architecture;
 use oddroad::report::side_by_side;
 use oddroad::{Device, Result, Settings, Training};
 
-use crate::SETTINGS;
 use crate::common::{Run, print_heading, show_losses};
+use crate::paper;
 
 #[derive(clap::Args)]
 #[group(id = "large")]
@@ -35,19 +35,14 @@ impl Options {
         let frames = (0..files.count()).map(resized).collect::<Result<Vec<_>>>()?;
         let (fitted, held_out) = frames.split_at(frames.len() - frames.len() / 6);
 
+        let architecture =
+            Architecture { base_width, max_width: 8 * base_width, ..Architecture::AUTHORS };
+        let network = paper(architecture).with_size(format.size).with_epochs(self.full_size_epochs);
         let settings = Settings {
-            format,
-            architecture: Architecture {
-                base_width,
-                max_width: 8 * base_width,
-                ..Architecture::AUTHORS
-            },
-            epochs: self.full_size_epochs,
-            batch: 4,
             seed: run.seed,
             // Nothing is flagged here, and this rate needs only one frame to calibrate.
             false_alarm_rate: 0.5,
-            ..SETTINGS
+            ..Settings::new(network.with_schedule(|schedule| schedule.batch = 4))
         };
         let training = Training::new(device, &settings).calibrate_on(&held_out);
         let detector = training.observe(show_losses).run(&fitted)?;
@@ -61,11 +56,12 @@ impl Options {
             &["Frames", "GANomaly", "The mean fitted frame"],
         );
         for (name, frames) in [("fitted", fitted), ("held-out", held_out)] {
-            let redrawn = detector.reconstruct(device, &frames)?;
+            let reconstructed = detector.reconstruct(device, &frames)?;
             let (ours, trivial) =
-                (mean_psnr(frames, &redrawn), mean_psnr(frames, std::iter::repeat(&mean)));
+                (mean_psnr(frames, &reconstructed), mean_psnr(frames, std::iter::repeat(&mean)));
             println!("| {} {name} | {ours:.1} | {trivial:.1} |", frames.len());
-            let sheet = side_by_side(&frames[..frames.len().min(3)], &redrawn, format.size, 1);
+            let sheet =
+                side_by_side(&frames[..frames.len().min(3)], &reconstructed, format.size, 1);
             Output::save_png(&run.out.join(format!("full-size-{name}.png")), &sheet)?;
         }
         Ok(())

@@ -19,17 +19,17 @@ use std::path::PathBuf;
 
 use clap::Parser;
 use common::{Run, exit_code, show_losses};
-use oddroad::data::{Format, Frames, ImageFiles, Output, Size, Subset};
-use oddroad::models::ganomaly::LossWeights;
+use oddroad::data::{Frames, ImageFiles, Output, Size, Subset};
+use oddroad::methods::Ganomaly;
+use oddroad::models::ganomaly::{Architecture, LossWeights};
 use oddroad::report::side_by_side;
-use oddroad::{Detector, Device, Method, Result, ScorerName, Settings, Training};
+use oddroad::{Detector, Device, NetworkSettings, Registry, Result, Settings, Training};
 
 /// The paper's recipe, at the size of these frames.
-const SETTINGS: Settings = Settings {
-    format: Format { size: Size::new(128, 72), grey: false },
-    loss_weights: LossWeights { adversarial: 1.0, contextual: 20.0, encoder: 1.0 },
-    ..Settings::new(Method::Ganomaly)
-};
+fn paper(architecture: Architecture) -> NetworkSettings {
+    let loss_weights = LossWeights { adversarial: 1.0, contextual: 20.0, encoder: 1.0 };
+    NetworkSettings::new(Ganomaly { architecture, loss_weights }).with_size(Size::new(128, 72))
+}
 
 #[derive(Parser)]
 struct Options {
@@ -41,8 +41,8 @@ struct Options {
     #[arg(long, value_name = "FILE", conflicts_with = "epochs")]
     model: Option<PathBuf>,
     /// The pretrained methods to put beside it, by the size of the novel objects
-    #[arg(long, value_delimiter = ',', num_args = 0.., default_value = "resnet,dino")]
-    pretrained: Vec<Method>,
+    #[arg(long, value_delimiter = ',', num_args = 0.., default_value = "resnet,dino", value_parser = ["resnet", "dino"])]
+    pretrained: Vec<String>,
     /// Fit those on one in every N training frames
     #[arg(long, value_name = "N", default_value_t = 1)]
     pretrained_every: usize,
@@ -80,7 +80,10 @@ fn reproduce(
     let (known, test) = (find("train")?, [find("test/normal")?, find("test/novel")?]);
     let shares = sizes::novel_shares(&objects, &test[1])?;
 
-    let settings = Settings { epochs, seed: run.seed, ..SETTINGS };
+    let settings = Settings {
+        seed: run.seed,
+        ..Settings::new(paper(Architecture::AUTHORS).with_epochs(epochs))
+    };
     let mut detector = match model {
         Some(model) => Detector::load(model)?,
         None => Training::new(&device, &settings).observe(show_losses).run(&known)?,
@@ -98,14 +101,19 @@ fn reproduce(
     Output::save_png(&run.out.join("reconstructions.png"), &sheet)?;
 
     let mut scores = Vec::new();
-    for scorer in [ScorerName::Latent, ScorerName::SameEncoder] {
+    for scorer in ["latent", "same-encoder"] {
         detector.set_scorer(scorer)?;
         scores.push(Scores::of(scorer.to_string(), &detector, &device, &test)?);
     }
     scaling::together(&scores, &run)?;
     scaling::by_class(&scores, run.seed);
     for method in pretrained {
-        let settings = Settings { seed: run.seed, ..Settings::new(method) };
+        let network =
+            Registry::default().method(&method).cloned().map(NetworkSettings::from_shared);
+        let settings = Settings {
+            seed: run.seed,
+            ..Settings::new(network.expect("clap has checked the name"))
+        };
         let some =
             Subset::new(&known, (0..known.count()).step_by(pretrained_every.max(1)).collect());
         scores.push(Scores::of(

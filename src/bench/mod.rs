@@ -12,9 +12,10 @@ use rand_chacha::ChaCha8Rng;
 use serde::Serialize;
 
 use crate::data::{Format, Frames, Size};
-use crate::detector::{BANK_PATCHES, LAG, Network, Stages, Survey, vet_training};
+use crate::detector::{Network, NetworkSettings, Stages};
 use crate::graph::{Feed, Graph, Precision, Variables};
-use crate::{Device, Error, Event, Method, Result, ScorerName, Settings, Training};
+use crate::train::{BANK_PATCHES, LAG, vet_training};
+use crate::{Device, Error, Event, Result, Settings, Training, methods};
 
 /// Runs that are not timed. A driver may compile in the first, and caches settle in the second.
 const WARM_UP: usize = 2;
@@ -51,12 +52,12 @@ impl Workload {
         Self::DinoScore,
     ];
 
-    fn method(self) -> Method {
+    fn network(self) -> NetworkSettings {
         match self {
-            Self::GanomalyTrain | Self::GanomalyScore => Method::Ganomaly,
-            Self::ConvaeTrain => Method::Convae,
-            Self::ResnetScore => Method::Resnet,
-            Self::DinoScore => Method::Dino,
+            Self::GanomalyTrain | Self::GanomalyScore => methods::Ganomaly::default().into(),
+            Self::ConvaeTrain => methods::ConvAe::default().into(),
+            Self::ResnetScore => methods::ResNet {}.into(),
+            Self::DinoScore => methods::Dino {}.into(),
         }
     }
 
@@ -76,7 +77,7 @@ impl fmt::Display for Workload {
 pub struct Measurement {
     /// What was timed.
     pub workload: Workload,
-    /// Where.
+    /// The device that ran it.
     pub device: String,
     /// The frames' size, as `WxH`.
     pub size: String,
@@ -114,33 +115,33 @@ pub struct Bench {
 }
 
 impl Bench {
-    /// On frames of this size, or of the nearest that its network takes.
+    /// A workload on frames of this size, or of the nearest that its network takes.
     pub fn at(mut self, size: Size) -> Self {
-        self.format.size = Settings::new(self.workload.method()).nearest_size(size);
+        self.format.size = self.workload.network().with_size(size).format.size;
         self
     }
 
-    /// At the size and batch that its paper uses, or that the peers are compared at.
+    /// A workload at the size and batch that its paper uses, or that the peers are compared at.
     pub fn new(workload: Workload) -> Self {
         let (size, batch) = match workload {
             Workload::GanomalyTrain | Workload::GanomalyScore => (Size::new(32, 32), 64),
             Workload::ConvaeTrain => (Size::new(640, 400), 8),
-            Workload::ResnetScore => (Settings::new(Method::Resnet).format.size, 8),
-            Workload::DinoScore => (Settings::new(Method::Dino).format.size, 2),
+            Workload::ResnetScore => (workload.network().format.size, 8),
+            Workload::DinoScore => (workload.network().format.size, 2),
         };
         Self { workload, format: Format { size, grey: false }, batch, precision: Precision::F32 }
     }
 
-    /// Times it on seeded random frames, for at least two seconds.
+    /// Times the workload on seeded random frames, for at least two seconds.
     pub fn measure(&self, device: &Device) -> Result<Measurement> {
         self.measure_for(device, Duration::from_secs(2))
     }
 
-    /// Times it on seeded random frames, for at least five runs and `shortest`.
+    /// Times the workload on seeded random frames, for at least five runs and `shortest`.
     pub fn measure_for(&self, device: &Device, shortest: Duration) -> Result<Measurement> {
         let (graph, variables) = self.graph()?;
         if self.workload.trains() {
-            vet_training(device, &graph, &self.settings()?, 0)?;
+            vet_training(device, &graph, &self.settings()?, &[])?;
         }
         let start = Instant::now();
         let mut program = device.compile(&graph, &variables)?;
@@ -188,10 +189,9 @@ impl Bench {
     pub fn step_on(&self, device: &Device, frames: &dyn Frames) -> Result<Duration> {
         if !self.workload.trains() {
             let problem = format!("{} does not train", self.workload);
-            return Err(Error::invalid(problem, "time `oddroad score` on the frames"));
+            return Err(Error::invalid(problem, "time scoring on the frames"));
         }
-        let settings =
-            Settings { epochs: 1, scorer: ScorerName::Reconstruction, ..self.settings()? };
+        let settings = Settings::new(self.settings()?.with_epochs(1).using(&["reconstruction"])?);
         let mut reports = Vec::new();
         let observer = |event| match event {
             Event::Step(progress) => {
@@ -205,37 +205,42 @@ impl Bench {
         Training::new(device, &settings).observe(observer).run(frames)?;
         let [first, .., last] = reports[..] else {
             let problem = format!("{} has too few frames to time a step", frames.origin());
-            return Err(Error::invalid(problem, "give more frames, or lower --batch"));
+            return Err(Error::invalid(problem, "give more frames, or lower the batch"));
         };
         Ok((last - first) / (reports.len() as u32 - 1))
     }
 
-    fn settings(&self) -> Result<Settings> {
+    fn settings(&self) -> Result<NetworkSettings> {
         let Self { workload, format, batch, precision } = *self;
-        let settings = Settings { format, batch, precision, ..Settings::new(workload.method()) };
+        crate::error::within("the batch", batch, 1..=65_536)?;
+        let settings =
+            workload.network().with_schedule(|it| (it.batch, it.precision) = (batch, precision));
+        let settings = NetworkSettings { format, ..settings };
         settings.check().map(|()| settings)
     }
 
     fn graph(&self) -> Result<(Graph, Variables)> {
-        let settings = self.settings()?;
-        let mut random = ChaCha8Rng::seed_from_u64(0);
-        let network = Network::drawn(&settings, 0, &mut random)?;
+        let (settings, mut random) = (self.settings()?, ChaCha8Rng::seed_from_u64(0));
+        let mut network = Network::initialized(&settings, Vec::new(), &mut random)?;
         if self.workload.trains() {
-            let (step, variables) = network.training_step(&settings, self.batch)?;
+            let (step, variables) = network.training_step(self.batch)?;
             return Ok((step.graph, variables));
         }
-        let ((length, patch_length), mut stages) = (network.feature_counts(), Stages::new(network));
-        if settings.scores_features() {
-            let mut noise =
-                |shape| Array2::from_shape_simple_fn(shape, || random.random_range(-0.1..0.1));
-            let patches = patch_length.map(|length| noise((BANK_PATCHES, length)));
-            let survey =
-                Survey { known: Vec::new(), features: noise((KNOWN_FRAMES, length)), patches };
-            stages.fit(&Device::Cpu, &settings, survey)?;
-        }
-        let graph = stages.scoring_graph(&[settings.scorer], self.batch)?;
-        let mut variables = stages.network.variables;
-        Ok((graph.with_precision(self.precision, &mut variables), variables))
+        let mut noise =
+            |shape| Array2::from_shape_simple_fn(shape, || random.random_range(-0.1..0.1));
+        let (features, patches) = network.shapes();
+        let patches = patches.map(|patches| noise((BANK_PATCHES, patches.channels)));
+        let features = noise((KNOWN_FRAMES, features.size()));
+        let scorers: Vec<_> =
+            settings.in_use.iter().filter_map(|name| settings.scorer(name)).cloned().collect();
+        let stages = Stages::fit(
+            &Device::Cpu,
+            0,
+            &scorers,
+            (features.view(), patches.as_ref().map(|it| it.view())),
+        )?;
+        let graph = network.scoring_graph(&stages, &settings.in_use, self.batch)?;
+        Ok((graph.with_precision(self.precision, &mut network.variables), network.variables))
     }
 
     fn noise(&self) -> Vec<u8> {

@@ -26,11 +26,7 @@ impl Check {
         }
         let mut failures = 0;
         for settings in networks() {
-            console.print(format_args!(
-                "{}, batch {}",
-                settings.describe_network(),
-                settings.batch
-            ))?;
+            console.print(settings.describe())?;
             let comparisons = compare(&device, &settings).map_err(|error| match error {
                 Error::Gpu(cause) => distrust(&device, &cause),
                 other => other,

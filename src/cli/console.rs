@@ -12,6 +12,8 @@ use oddroad::text::escaped_lines;
 use oddroad::{Error, Finding, Result, Scoring};
 use serde::Serialize;
 
+use super::flags;
+
 /// What messages call standard output.
 pub const STANDARD_OUTPUT: &str = "standard output";
 
@@ -42,13 +44,15 @@ impl Console {
     /// A function that writes a warning from any thread.
     pub fn warner(&self) -> impl Fn(&str) + Send + Sync + use<> {
         let bars = self.bars.clone();
-        move |warning| drop(bars.suspend(|| writeln!(io::stderr(), "warning: {warning}")))
+        move |warning| {
+            drop(bars.suspend(|| writeln!(io::stderr(), "warning: {}", flags::named_in(&warning))))
+        }
     }
 
     /// Names an input that is left out, which makes the exit code 3.
     pub fn unreadable(&self, error: &impl Display) {
         self.unreadable.set(self.unreadable.get() + 1);
-        self.note(format_args!("warning: {error}"));
+        self.note(format_args!("warning: {}", flags::named_in(error)));
     }
 
     pub fn unreadable_count(&self) -> usize {

@@ -78,7 +78,7 @@ impl Eval {
                 } else {
                     Truth::Normal
                 };
-                fitted += usize::from(fitted_on(found.pixels));
+                fitted += usize::from(fitted_on(&found));
                 report.iter_mut().for_each(|report| report.add(truth.clone(), &shot, &found));
                 scores.push((truth, found.score));
                 if let Some((masks, tally)) = masks.as_mut().filter(|_| is_novel) {
@@ -142,8 +142,10 @@ fn count_pixels(
     if !(0.95..1.05).contains(&stretch) {
         return Err(unusable(format!("it is {width}x{height}, and its frame is {}", found.size)));
     }
-    let map = framing
-        .spread(found.map.expect("it was asked for"), Size::new(width as u32, height as u32));
+    let map = framing.spread(
+        found.map.as_ref().expect("it was asked for").view(),
+        Size::new(width as u32, height as u32),
+    );
     tally.add(map.view(), mask.view());
     Ok(())
 }

@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use clap::Args;
 use oddroad::text::printable;
-use oddroad::{Detector, Method, Result, Summary};
+use oddroad::{Detector, Drive, NetworkSummary, Result, Summary};
+use serde_json::{Value, json};
 
 use super::Console;
 
@@ -25,60 +26,103 @@ impl Info {
     pub fn run(self, console: &Console) -> Result<()> {
         let summary = Detector::load(&self.model)?.summary();
         if self.json {
-            return console.print_json(&summary);
+            return console.print_json(&as_json(&summary));
         }
-        rows(&summary).try_for_each(|(name, value)| {
-            console.print(format_args!("{name:17} {}", printable(&value)))
-        })
+        for (name, value) in summary.networks.iter().flat_map(network_rows).chain(rows(&summary)) {
+            console.print(format_args!("{name:17} {}", printable(&value)))?;
+        }
+        describe_drives(&summary).iter().try_for_each(|line| console.print(line))
     }
 }
 
-fn rows(summary: &Summary) -> impl Iterator<Item = (&'static str, String)> {
-    let Summary { settings, provenance, .. } = summary;
-    let scorers: Vec<_> = summary.scorers.iter().map(ToString::to_string).collect();
-    let svm = summary.support_vectors.zip(summary.fitted_gamma);
-    let trained = |value: String| (!settings.method.is_pretrained()).then_some(value);
+/// The first network's keys stand at the top too, since most models have only one.
+fn as_json(summary: &Summary) -> Value {
+    let methods = Vec::from_iter(summary.networks.iter().map(|it| it.method)).join(",");
+    let parts = [json!(summary.networks[0]), json!(summary), json!({"method": methods})];
+    Value::Object(parts.iter().filter_map(Value::as_object).flat_map(Clone::clone).collect())
+}
+
+fn network_rows(network: &NetworkSummary) -> impl Iterator<Item = (String, String)> {
+    let NetworkSummary { schedule, history, .. } = network;
     let rows = [
-        ("method", Some(settings.describe_network())),
-        ("classes", Some(provenance.classes.join(", ")).filter(|classes| !classes.is_empty())),
+        ("method", Some(network.description.clone())),
+        ("classes", Some(history.classes.join(", ")).filter(|classes| !classes.is_empty())),
+        ("parameters", Some(network.parameters.to_string())),
+        ("learning rate", schedule.map(|it| it.learning_rate.to_string())),
+        ("precision", schedule.map(|it| it.precision.to_string())),
+        ("batch", schedule.map(|it| it.batch.to_string())),
+        ("epochs", schedule.map(|it| format!("{} ({} steps in all)", it.epochs, history.steps))),
+        ("fitted on", Some(format!("{} frames", history.fitted_frames))),
+        ("features", Some(network.features.to_string())),
+        ("PCA", describe_pca(network)),
+        ("scorer", Some(format!("{} (of {})", network.scorer, network.scorers.join(", ")))),
+    ];
+    let details = network.details.iter().filter(|(_, value)| !value.is_null());
+    let details = details.map(|(name, value)| (name.replace('_', " "), in_words(value)));
+    rows.into_iter().filter_map(|(name, value)| Some((name.into(), value?))).chain(details)
+}
+
+fn in_words(value: &Value) -> String {
+    match value {
+        Value::String(text) => text.clone(),
+        Value::Object(fields) => Vec::from_iter(
+            fields.iter().map(|(name, it)| format!("{} {}", name.replace('_', " "), in_words(it))),
+        )
+        .join(", "),
+        other => other.to_string(),
+    }
+}
+
+fn rows(summary: &Summary) -> impl Iterator<Item = (String, String)> {
+    let Summary { provenance, calibration_frames: frames, calibration_scenes: scenes, .. } =
+        summary;
+    let scenes =
+        if scenes < frames { format!(" of {scenes} distinct scenes") } else { String::new() };
+    let rows = [
         ("crop", summary.crop.map(|crop| crop.to_string())),
         ("ignores", summary.ignored_share.map(|share| format!("{:.1}% of a frame", 100.0 * share))),
         ("frames have", summary.depth.map(|depth| depth.to_string())),
-        ("parameters", Some(summary.parameters.to_string())),
-        (
-            "loss weights",
-            (settings.method == Method::Ganomaly).then(|| settings.loss_weights.to_string()),
-        ),
-        ("learning rate", trained(settings.learning_rate.to_string())),
-        ("precision", trained(settings.precision.to_string())),
-        ("seed", Some(settings.seed.to_string())),
-        ("batch", trained(settings.batch.to_string())),
-        ("epochs", trained(format!("{} ({} steps in all)", settings.epochs, provenance.steps))),
-        ("fitted on", Some(format!("{} frames", provenance.fitted_frames))),
-        ("features", Some(summary.features.to_string())),
-        ("PCA", describe_pca(summary)),
-        (
-            "SVM",
-            svm.map(|(count, gamma)| {
-                format!("nu {}, gamma {gamma}, {count} support vectors", settings.nu)
-            }),
-        ),
-        ("scorer", Some(format!("{} (of {})", settings.scorer, scorers.join(", ")))),
-        ("calibrated on", Some(format!("{} frames", summary.calibration_frames))),
-        ("false-alarm rate", Some(settings.false_alarm_rate.to_string())),
+        ("seed", Some(summary.seed.to_string())),
+        ("calibrated on", Some(format!("{frames} frames{scenes}"))),
+        ("false-alarm rate", Some(summary.false_alarm_rate.to_string())),
         ("novel above", Some(summary.threshold.to_string())),
         ("trained with", Some(format!("oddroad {} on {}", provenance.version, provenance.device))),
         ("format version", Some(summary.format_version.to_string())),
     ];
-    rows.into_iter().filter_map(|(name, value)| Some((name, value?)))
+    rows.into_iter().filter_map(|(name, value)| Some((name.into(), value?)))
 }
 
-pub fn describe_pca(
-    Summary { explained_variance: shares, settings, .. }: &Summary,
-) -> Option<String> {
-    let (kept, asked) = (shares.len(), settings.components);
+pub fn describe_pca(network: &NetworkSummary) -> Option<String> {
+    let (shares, asked) = (&network.explained_variance, network.components);
+    let (kept, percent) = (shares.len(), 100.0 * shares.iter().sum::<f32>());
     let short =
         if kept < asked { format!(" (the frames do not span {asked})") } else { String::new() };
-    let percent = 100.0 * shares.iter().sum::<f32>();
     (kept > 0).then(|| format!("{kept} components{short} explain {percent:.1}% of the variance"))
+}
+
+/// A line for each drive under a heading, and advice if new drives are likely to raise more alarms.
+pub fn describe_drives(Summary { drives, false_alarm_rate, .. }: &Summary) -> Vec<String> {
+    let Some(first) = drives.first() else { return Vec::new() };
+    let heading = match first.is_left_out {
+        true => "The share of each drive that is flagged when it is left out:",
+        false => "The share flagged among the held-out frames of each drive that has ten or more:",
+    };
+    let line = |Drive { name, frames, flagged, .. }: &Drive| {
+        format!(
+            "{:6.1}% of {frames:6} frames  {}",
+            100.0 * *flagged as f64 / *frames as f64,
+            printable(name)
+        )
+    };
+    let is_high = first.flagged as f64 > 3.0 * false_alarm_rate * first.frames as f64;
+    let advice =
+        "A drive far over the false-alarm rate is unlike the others: add more drives like it.";
+    let caveat =
+        "The network has seen other parts of these drives. --method resnet leaves each drive out.";
+    [heading.into()]
+        .into_iter()
+        .chain(drives.iter().map(line))
+        .chain((!first.is_left_out).then(|| caveat.into()))
+        .chain(is_high.then(|| advice.into()))
+        .collect()
 }

@@ -59,8 +59,9 @@ impl Maps {
             }
         };
         OutputKind::Png.require_replaceable(&path)?;
-        let (picture, map) = found.picture.as_ref().zip(found.map).expect("both were asked for");
-        let map = self.framing.spread(map, found.size);
+        let (picture, map) =
+            found.picture.as_ref().zip(found.map.as_ref()).expect("both were asked for");
+        let map = self.framing.spread(map.view(), found.size);
         Output::save_png(&path, &heat_map(picture, map.view(), self.scale)).map(|()| path)
     }
 }

@@ -7,6 +7,7 @@ mod console;
 mod demo;
 mod devices;
 mod eval;
+mod flags;
 mod info;
 mod maps;
 mod monitor;
@@ -92,7 +93,7 @@ pub fn main() -> ExitCode {
             ExitCode::SUCCESS
         }
         (Err(error), _) => {
-            console.note(format_args!("error: {error}"));
+            console.note(format_args!("error: {}", flags::named_in(&error)));
             ExitCode::from(if matches!(error, Error::Setting { .. }) { 2 } else { 1 })
         }
     }

@@ -8,7 +8,8 @@ use std::path::PathBuf;
 use bytesize::ByteSize;
 use clap::Args;
 use oddroad::monitor::{
-    self, Line, Playback, Reason, Recorder, Recording, Sensitivity, Source, Watch,
+    self, AlarmCounter, AlarmRate, Line, Playback, Reason, Recorder, Recording, Sensitivity,
+    Source, Watch,
 };
 use oddroad::{Error, Result};
 
@@ -94,6 +95,7 @@ impl Monitor {
         let mut recorder = recording.map(|it| Recorder::new(it, source.is_live())).transpose()?;
 
         stop_on_signals(source.stopper());
+        let mut counter = (!source.is_live()).then(|| AlarmCounter::new(&monitor));
         let (mut watch, mut tally, mut failure) =
             (Watch::start(monitor, source), Tally::default(), None);
         while let Some(line) = watch.next() {
@@ -103,6 +105,7 @@ impl Monitor {
                 break;
             }
             tally.add(console, &line);
+            counter.iter_mut().for_each(|counter| counter.add(&line));
             if let Some(cause) = &line.cause
                 && (line.reason == Some(Reason::Device) || watch.gave_up())
             {
@@ -125,6 +128,7 @@ impl Monitor {
         }
         failure = failure.or(disk_failure(console, skipped.map(drop)));
         console.note(&tally);
+        counter.and_then(|it| it.figures()).into_iter().for_each(|it| console.note(in_words(it)));
         let nothing = || {
             Error::invalid(
                 "the source gave no readable frame",
@@ -187,6 +191,15 @@ impl fmt::Display for Tally {
     }
 }
 
+fn in_words(AlarmRate { seconds, alarms_per_hour, least_patience, .. }: AlarmRate) -> String {
+    let least = least_patience.map_or("no --patience gives none".into(), |it| {
+        format!("--patience {it} is the least that gives none")
+    });
+    format!(
+        "if these {seconds:.0} s are known drives, that is {alarms_per_hour:.0} false alarms an hour for novelty, and {least}"
+    )
+}
+
 /// Ctrl-C or `kill` ends the source, and lets the recording finish. A second one does not wait.
 fn stop_on_signals(stop: impl Fn() + Send + 'static) {
     let mut is_second = false;
@@ -204,6 +217,8 @@ fn key_and_value(text: &str) -> Result<(String, String), &'static str> {
 
 /// Warns that recording has stopped. Reaching the budget is not a failure.
 fn disk_failure(console: &Console, recorded: Result<()>) -> Option<Error> {
-    let error = recorded.err().inspect(|error| console.note(format_args!("warning: {error}")));
+    let error = recorded
+        .err()
+        .inspect(|error| console.note(format_args!("warning: {}", super::flags::named_in(error))));
     error.filter(|error| matches!(error, Error::Io { .. }))
 }

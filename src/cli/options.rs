@@ -6,9 +6,10 @@ use std::path::PathBuf;
 use clap::Args;
 use oddroad::data::{Cameras, Footage, ImageFiles};
 use oddroad::text::printable;
-use oddroad::{Detector, Device, Result, ScorerName};
+use oddroad::{Detector, Device, Result};
 
 use super::Console;
+use super::settings::scorer_names;
 
 const MOST_EXTENSIONS: usize = 10;
 
@@ -34,8 +35,8 @@ pub struct ModelOptions {
     /// A file that `oddroad train` wrote
     pub model: PathBuf,
     /// Measure novelty by another scorer than the model's own
-    #[arg(long, value_name = "NAME")]
-    scorer: Option<ScorerName>,
+    #[arg(long, value_name = "NAME", value_parser = scorer_names())]
+    scorer: Option<String>,
     /// Call another share of known frames novel than the model's own
     #[arg(long, value_name = "RATE")]
     false_alarm_rate: Option<f64>,
@@ -44,7 +45,7 @@ pub struct ModelOptions {
 impl ModelOptions {
     pub fn load(&self) -> Result<Detector> {
         let mut detector = Detector::load(&self.model)?;
-        if let Some(scorer) = self.scorer {
+        if let Some(scorer) = &self.scorer {
             detector.set_scorer(scorer)?;
         }
         if let Some(rate) = self.false_alarm_rate {

@@ -13,11 +13,20 @@ const LONGEST_SILENCE: Duration = Duration::from_secs(60);
 pub fn observer(console: &Console) -> impl FnMut(Event) -> Result<()> {
     let (mut display, mut bar) = (None, ProgressBar::hidden());
     move |event| {
-        if let Event::Fitting { frames, .. } | Event::Calibrating(frames) = event {
+        if let Event::Fitting { frames, .. }
+        | Event::Folds { frames, .. }
+        | Event::Reading(frames)
+        | Event::Calibrating(frames)
+        | Event::LeavingOutDrives(frames) = event
+        {
             (display, bar) = (None, console.bar(Some(frames)));
+        }
+        if let Event::Training(_) = event {
+            display = None;
         }
         match event {
             Event::Step(progress) => {
+                bar.finish_and_clear();
                 display.get_or_insert_with(|| Display::new(console, &progress)).show(progress);
             }
             Event::Frame => bar.inc(1),
@@ -44,21 +53,26 @@ fn words(event: Event) -> Option<String> {
             format!("{steps} steps overflowed f16, and were skipped to lower the loss's scale")
         }
         Event::Fitting { frames, of } if frames < of => format!(
-            "fitting the later stages on {frames} frames, a sample of the {of} that fits in memory"
+            "fitting the scorers on {frames} frames, a sample of the {of} that fits in memory"
         ),
-        Event::Fitting { frames, .. } => format!("fitting the later stages on {frames} frames"),
+        Event::Fitting { frames, .. } => format!("fitting the scorers on {frames} frames"),
         Event::AlreadyFitted(frames) => format!(
             "the weights were fitted on {frames} of the held-out frames, which are left out"
         ),
         Event::Calibrating(frames) => format!("calibrating on {frames} held-out frames"),
+        Event::Folds { method, frames, scenes } => {
+            format!("calibrating {method} by folds on {frames} frames of {scenes} distinct scenes")
+        }
+        Event::Training(network) => format!("training {network}"),
         Event::Copies(frames) => {
             format!("{frames} frames equal held-out ones, and were not fitted on")
         }
-        Event::GammaTooLarge => {
+        Event::CannotFlag("svm") => {
             "warning: with this gamma the svm scorer can flag no frame, since known frames reach \
              its highest score\n  refit with --weights MODEL --epochs 0 and a smaller --gamma"
                 .into()
         }
+        Event::CannotFlag(name) => format!("warning: the {name} scorer can flag no frame"),
         _ => return None,
     })
 }

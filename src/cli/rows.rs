@@ -35,13 +35,15 @@ pub struct Row<'a> {
     #[serde(serialize_with = "as_text")]
     path: PathBuf,
     frame: Option<u64>,
-    #[serde(flatten)]
-    pub score: Score,
+    score: f32,
+    p_value: f64,
+    pub novel: bool,
     camera: Option<String>,
     time: Option<f64>,
+    why: Option<&'static str>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     nearest: Vec<&'a Place>,
-    /// Its heat map's file.
+    /// The file of the frame's heat map.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub map: Option<String>,
 }
@@ -49,6 +51,7 @@ pub struct Row<'a> {
 impl<'a> Row<'a> {
     pub fn new(detector: &'a Detector, shot: &Shot, score: Score, nearest: &[usize]) -> Self {
         let nearest = nearest.iter().take(NEAREST).map(|&it| &detector.known_frames()[it].place);
+        let Score { score, p_value, novel, why } = score;
         let Place { path, frame, camera } = shot.place.clone();
         let path = if looks_like_formula(&path.to_string_lossy()) {
             Path::new("./").join(path)
@@ -59,6 +62,9 @@ impl<'a> Row<'a> {
             path,
             frame,
             score,
+            p_value,
+            novel,
+            why,
             camera,
             time: shot.seconds,
             nearest: nearest.collect(),
@@ -111,7 +117,7 @@ impl Rows<'_> {
                 (serde_json::to_string(row).expect("a row is plain data") + "\n").as_bytes(),
             );
         }
-        let Row { path, frame, score: Score { score, p_value, novel }, camera, time, .. } = row;
+        let Row { path, frame, score, p_value, novel, camera, time, why, .. } = row;
         let camera = camera
             .as_ref()
             .map(|it| if looks_like_formula(it) { format!("'{it}") } else { it.clone() });
@@ -122,6 +128,7 @@ impl Rows<'_> {
             novel.to_string(),
             cell(&camera),
             cell(time),
+            cell(why),
         ];
         // As bytes, a name that is not UTF-8 still opens its file.
         let path = path.as_os_str().as_encoded_bytes();

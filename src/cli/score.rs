@@ -74,7 +74,7 @@ impl Score {
         };
         console.scan(&bar, &mut scoring, &footage, |shot, found| {
             novel += usize::from(found.score.novel);
-            features.iter_mut().zip(found.features).try_for_each(|(file, row)| file.push(row))?;
+            features.iter_mut().zip(&found.features).try_for_each(|(file, row)| file.push(row))?;
             report.iter_mut().for_each(|report| report.add(Truth::Unknown, &shot, &found));
             let mut row = Row::new(&detector, &shot, found.score, &found.nearest);
             if let Some(maps) = &maps {
@@ -99,6 +99,7 @@ impl Score {
             features: usual.features || self.features.is_some(),
             map: self.maps.is_some(),
             nearest: self.rows.are_json(),
+            reconstruction: false,
             picture: self.maps.as_ref().map(|_| u64::MAX).or(usual.picture),
         }
     }

@@ -50,14 +50,14 @@ impl Select {
 
         let (mut pool, mut candidates) = (Pool::default(), Vec::new());
         console.scan(&console.bar(footage.count()), &mut scoring, &footage, |shot, found| {
-            pool.push(found.score.score, found.features.expect("they were asked for"));
+            pool.push(found.score.score, found.features.as_ref().expect("they were asked for"));
             candidates.push(Row::new(&detector, &shot, found.score, &found.nearest));
             Ok(())
         })?;
         let (chosen, mut rows) = (pool.choose(self.budget.get()), self.rows.start(false)?);
         chosen.iter().try_for_each(|&index| rows.push(&candidates[index]))?;
         rows.commit()?;
-        let novel = chosen.iter().filter(|&&index| candidates[index].score.novel).count();
+        let novel = chosen.iter().filter(|&&index| candidates[index].novel).count();
         console.note(format_args!(
             "chose {} of {} frames, of which {novel} are novel",
             chosen.len(),

@@ -1,23 +1,29 @@
 //! The options of `train` that make up its [`Settings`].
 
 use clap::Args;
-use oddroad::data::{Format, Size};
+use clap::builder::{PossibleValue, PossibleValuesParser};
+use oddroad::data::Size;
 use oddroad::graph::Precision;
 use oddroad::models::convae::Network;
-use oddroad::models::ganomaly::{Architecture, LossWeights};
-use oddroad::{Method, Result, ScorerName, Settings};
+use oddroad::models::ganomaly::LossWeights;
+use oddroad::pipeline::Needs;
+use oddroad::{NetworkSettings, Registry, Result, Settings};
+use serde_json::{Value, json};
 
 use super::Console;
 
+/// The components for a scorer that needs PCA, where the method has none by default.
+const COMPONENTS: usize = 7;
+
 const NETWORK: &str = "The network";
 const GANOMALY: &str = "GANomaly";
-const LATER: &str = "The later stages";
+const LATER: &str = "PCA, scorers and calibration";
 
 #[derive(Args)]
 pub struct SettingsOptions {
-    /// The kind of network [default: resnet]
-    #[arg(long, help_heading = NETWORK)]
-    method: Option<Method>,
+    /// The kind of network. Several, joined by commas, make an ensemble [default: resnet]
+    #[arg(long, value_delimiter = ',', value_parser = method_names(), help_heading = NETWORK)]
+    method: Vec<String>,
     /// The layers of a convae or a classifier [default: compact]
     #[arg(long, value_name = "NAME", help_heading = NETWORK)]
     network: Option<Network>,
@@ -58,14 +64,15 @@ pub struct SettingsOptions {
     /// Principal components to keep; 0 skips PCA [default: 7; resnet and dino 0]
     #[arg(long, value_name = "N", help_heading = LATER)]
     components: Option<usize>,
-    /// What novelty is measured by [default: resnet knn, dino patches, ganomaly latent, others svm]
-    #[arg(long, value_name = "NAME", help_heading = LATER)]
-    scorer: Option<ScorerName>,
+    /// What novelty is measured by: one name, or several joined by commas [default: resnet knn, dino patches, ganomaly latent, others svm]
+    #[arg(long, value_name = "NAME", value_delimiter = ',', value_parser = scorer_names())]
+    #[arg(help_heading = LATER)]
+    scorer: Vec<String>,
     /// The most of the fitted frames that the SVM may leave outside its boundary [default: 0.05]
-    #[arg(long, value_name = "X", help_heading = LATER)]
+    #[arg(long, value_name = "X", value_parser = finite, help_heading = LATER)]
     nu: Option<f64>,
     /// The SVM's gamma [default: 1 / (8 x the features' total variance)]
-    #[arg(long, value_name = "X", help_heading = LATER)]
+    #[arg(long, value_name = "X", value_parser = finite, help_heading = LATER)]
     gamma: Option<f64>,
     /// The neighbours that knn averages over [default: 20]
     #[arg(long, value_name = "N", help_heading = LATER)]
@@ -75,84 +82,164 @@ pub struct SettingsOptions {
     false_alarm_rate: Option<f64>,
 }
 
+pub fn method_names() -> PossibleValuesParser {
+    Registry::default()
+        .methods()
+        .iter()
+        .map(|it| PossibleValue::new(it.name()).help(it.about()))
+        .collect::<Vec<_>>()
+        .into()
+}
+
+/// The scorers of any method, and then each method's own.
+pub fn scorer_names() -> PossibleValuesParser {
+    let (registry, mut seen) = (Registry::default(), std::collections::HashSet::new());
+    let own = registry.methods().iter().flat_map(|method| method.scorers());
+    let scorers = registry.scorers().iter().cloned().chain(own).filter(|it| seen.insert(it.name()));
+    scorers.map(|it| PossibleValue::new(it.name()).help(it.about())).collect::<Vec<_>>().into()
+}
+
 impl SettingsOptions {
-    /// What was given, over the starting model's settings or else the method's own.
-    pub fn resolve(&self, console: &Console, start: Option<&Settings>) -> Result<Settings> {
-        let method = self.method.or(start.map(|start| start.method)).unwrap_or_default();
-        let usual = Settings::new(method);
-        // A model that was only refitted has zero epochs, which is nothing to inherit.
-        let base = start.map_or(usual, |&start| Settings { epochs: usual.epochs, ..start });
-        let needs_pca = matches!(self.scorer, Some(ScorerName::Hotelling | ScorerName::Residual));
-        let components = if needs_pca && base.components == 0 {
-            Settings::new(Method::Convae).components
-        } else {
-            base.components
+    /// What was given, over the settings of the `start`ing models or else each method's own.
+    pub fn resolve(&self, console: &Console, start: &[&Settings]) -> Result<Settings> {
+        let (registry, usual) = (Registry::default(), Settings::default());
+        let inherited: Vec<_> = start.iter().flat_map(|start| &start.networks).collect();
+        let named = self.method.iter().filter_map(|name| registry.method(name)).map(|method| {
+            let start = inherited.iter().find(|it| it.method().name() == method.name());
+            start.map_or_else(|| NetworkSettings::from_shared(method.clone()), |&it| it.clone())
+        });
+        let bases: Vec<_> = match (&self.method[..], &inherited[..]) {
+            ([], []) => usual.networks.clone(),
+            ([], _) => inherited.iter().map(|&it| it.clone()).collect(),
+            _ => named.collect(),
         };
-        let mut settings = Settings {
-            method,
-            format: Format {
-                size: self.size.map_or(base.format.size, |size| usual.nearest_size(size)),
-                grey: self.grey || base.format.grey,
-            },
-            network: self.network.unwrap_or(base.network),
-            architecture: Architecture {
-                latent: self.latent.unwrap_or(base.architecture.latent),
-                base_width: self.base_width.unwrap_or(base.architecture.base_width),
-                ..base.architecture
-            },
-            loss_weights: self.loss_weights.unwrap_or(base.loss_weights),
-            epochs: self.epochs.filter(|_| !method.is_pretrained()).unwrap_or(base.epochs),
-            batch: base.batch,
-            learning_rate: self.learning_rate.unwrap_or(base.learning_rate),
-            // It belongs to the device, so it is not inherited from starting weights.
-            precision: self.precision.unwrap_or_default(),
-            seed: self.seed.unwrap_or(base.seed),
-            components: self.components.unwrap_or(components),
-            scorer: self.scorer.unwrap_or(base.scorer),
-            nu: self.nu.unwrap_or(base.nu),
-            gamma: self.gamma.or(base.gamma),
-            neighbours: self.neighbours.unwrap_or(base.neighbours),
-            false_alarm_rate: self.false_alarm_rate.unwrap_or(base.false_alarm_rate),
-        };
-        settings.check()?;
-        settings.batch = self.batch.unwrap_or(base.batch.min(settings.largest_safe_batch()));
-        settings.check()?;
-        if settings.epochs == 0 {
-            // The model goes on saying how its network was trained.
-            let Settings { batch, learning_rate, precision, loss_weights, .. } = base;
-            settings = Settings { batch, learning_rate, precision, loss_weights, ..settings };
+        let mut settings =
+            Settings { networks: Vec::new(), ..start.first().map_or(usual, |&it| it.clone()) };
+        settings.seed = self.seed.unwrap_or(settings.seed);
+        settings.false_alarm_rate = self.false_alarm_rate.unwrap_or(settings.false_alarm_rate);
+
+        let has =
+            |base: &NetworkSettings, name: &str| base.scorers().iter().any(|it| it.name() == name);
+        let mut effective = Vec::new();
+        for base in &bases {
+            // A scorer that no network has stays in, so that `using` refuses it.
+            let applies = |name: &&str| has(base, name) || !bases.iter().any(|it| has(it, name));
+            let scorers: Vec<_> = self.scorer.iter().map(String::as_str).filter(applies).collect();
+            let network = self.apply_to(base, &scorers, &mut effective)?;
+            if scorers.is_empty() && !self.scorer.is_empty() {
+                let (method, own) = (network.method().name(), network.scorers_in_use().join(","));
+                console.note(format_args!("{method} has no such scorer, so it keeps {own}"));
+            }
+            if self.size.is_some_and(|size| size != network.format.size) {
+                let (method, size) = (network.method().name(), network.format.size);
+                console.note(format_args!("{method} takes whole patches, so the size is {size}"));
+            }
+            settings.networks.push(network);
         }
-        if self.size.is_some_and(|size| size != settings.format.size) {
-            console.note(format_args!(
-                "{method} takes whole patches, so the size is {}",
-                settings.format.size
-            ));
-        }
-        for option in self.without_effect(&settings) {
+        settings.check()?;
+        for option in self.given().filter(|option| !effective.contains(option)) {
             console.note(format_args!("warning: {option} has no effect with these settings"));
         }
         Ok(settings)
     }
 
-    fn without_effect(&self, settings: &Settings) -> impl Iterator<Item = &'static str> {
-        let (ganomaly, on_features) =
-            (settings.method == Method::Ganomaly, settings.scores_features());
-        let (trains, pretrained) = (settings.trains(), settings.method.is_pretrained());
-        let fits = |scorer| on_features && (settings.components > 0 || settings.scorer == scorer);
-        let options = [
-            ("--epochs", self.epochs.is_some_and(|epochs| epochs > 0) && pretrained),
-            ("--batch", self.batch.is_some() && !trains),
-            ("--learning-rate", self.learning_rate.is_some() && !trains),
-            ("--precision", self.precision.is_some() && !trains),
-            ("--network", self.network.is_some() && (ganomaly || pretrained)),
-            ("--loss-weights", self.loss_weights.is_some() && !(ganomaly && trains)),
-            ("--latent", self.latent.is_some() && !ganomaly),
-            ("--base-width", self.base_width.is_some() && !ganomaly),
-            ("--components", self.components.is_some() && !on_features),
-            ("--nu", self.nu.is_some() && !fits(ScorerName::Svm)),
-            ("--gamma", self.gamma.is_some() && !fits(ScorerName::Svm)),
-            ("--neighbours", self.neighbours.is_some() && !fits(ScorerName::Knn) && !pretrained),
-        ];
-        options.into_iter().filter_map(|(option, idle)| idle.then_some(option))
+    /// Adds to `effective` the options that matter to this network.
+    fn apply_to(
+        &self,
+        base: &NetworkSettings,
+        scorers: &[&str],
+        effective: &mut Vec<&str>,
+    ) -> Result<NetworkSettings> {
+        let mut network = base.clone().with_size(self.size.unwrap_or(base.format.size));
+        network.format.grey |= self.grey;
+        if !scorers.is_empty() {
+            network = network.using(scorers)?;
+        }
+        let needs_pca = base
+            .scorers()
+            .iter()
+            .any(|it| scorers.contains(&it.name()) && it.needs() == Needs::Components);
+        network.components = self.components.unwrap_or(if needs_pca && base.components == 0 {
+            COMPONENTS
+        } else {
+            base.components
+        });
+        // A model that was only refitted has zero epochs, which is nothing to inherit.
+        let usual_epochs = base.method().defaults().schedule.map_or(0, |schedule| schedule.epochs);
+        network = network.with_epochs(self.epochs.unwrap_or(usual_epochs));
+        let trains = network.trains();
+
+        for (option, pointer, value) in self.of_methods() {
+            // Without training, the model goes on saying how its network was trained.
+            let applies = !value.is_null() && (trains || option != "--loss-weights");
+            effective
+                .extend((applies && network.set_in_method(pointer, &value)?).then_some(option));
+        }
+        for (option, pointer, value) in self.of_scorers().into_iter().filter(|it| !it.2.is_null()) {
+            effective.extend(network.set_in_scorers(pointer, &value)?.then_some(option));
+        }
+        effective.extend(network.fits_scorers().then_some("--components"));
+        if !trains {
+            within_range(self.batch, self.learning_rate)?;
+            return Ok(network);
+        }
+        effective.extend(["--epochs", "--batch", "--learning-rate", "--precision"]);
+        let largest_batch = network.largest_safe_batch();
+        Ok(network.with_schedule(|schedule| {
+            schedule.batch = self.batch.unwrap_or(schedule.batch.min(largest_batch));
+            schedule.learning_rate = self.learning_rate.unwrap_or(schedule.learning_rate);
+            // The precision belongs to the device, so it is not inherited from starting weights.
+            schedule.precision = self.precision.unwrap_or_default();
+        }))
     }
+
+    /// The options that are a method's own settings, each with its JSON pointer and its value or null.
+    fn of_methods(&self) -> [(&'static str, &str, Value); 4] {
+        [
+            ("--network", "/network", json!(self.network)),
+            ("--loss-weights", "/loss_weights", json!(self.loss_weights)),
+            ("--latent", "/architecture/latent", json!(self.latent)),
+            ("--base-width", "/architecture/base_width", json!(self.base_width)),
+        ]
+    }
+
+    /// The options that are a scorer's own settings, in the same form.
+    fn of_scorers(&self) -> [(&'static str, &str, Value); 3] {
+        [
+            ("--nu", "/nu", json!(self.nu)),
+            ("--gamma", "/gamma", json!(self.gamma)),
+            ("--neighbours", "/neighbours", json!(self.neighbours)),
+        ]
+    }
+
+    /// The options that were given, of those that can be without effect.
+    fn given(&self) -> impl Iterator<Item = &'static str> {
+        let common = [
+            ("--epochs", self.epochs.is_some_and(|epochs| epochs > 0)),
+            ("--batch", self.batch.is_some()),
+            ("--learning-rate", self.learning_rate.is_some()),
+            ("--precision", self.precision.is_some()),
+            ("--components", self.components.is_some()),
+        ];
+        let own = self
+            .of_methods()
+            .into_iter()
+            .chain(self.of_scorers())
+            .map(|it| (it.0, !it.2.is_null()));
+        common.into_iter().chain(own).filter_map(|(option, is_given)| is_given.then_some(option))
+    }
+}
+
+/// A value that has no effect is still refused if it could never have one.
+fn within_range(batch: Option<usize>, learning_rate: Option<f64>) -> Result<()> {
+    let network = NetworkSettings::new(oddroad::methods::ConvAe::default()).with_schedule(|it| {
+        (it.batch, it.learning_rate) =
+            (batch.unwrap_or(it.batch), learning_rate.unwrap_or(it.learning_rate));
+    });
+    network.check()
+}
+
+/// JSON has no NaN or infinity, so such a value would pass for one that was not given.
+fn finite(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|number: &f64| number.is_finite()).ok_or("give a finite number")
 }

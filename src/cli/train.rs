@@ -33,13 +33,14 @@ pub struct Train {
     /// The model file to write
     #[arg(long, value_name = "MODEL")]
     out: PathBuf,
-    /// Known frames to calibrate on, in place of a fifth of DATA. May be repeated
+    /// Known frames to calibrate on, in place of DATA's own, as for a fixed camera. May be repeated
     #[arg(long, value_name = "DATA")]
     calibrate: Vec<PathBuf>,
     /// Start from this model's network and settings, from a pretrained method's model.safetensors,
-    /// or from a converted GANomaly generator. With --epochs 0, only refit the later stages
+    /// or from a converted GANomaly generator. With --epochs 0, only refit PCA and the scorers. May be
+    /// repeated for an ensemble
     #[arg(long, value_name = "FILE")]
-    weights: Option<PathBuf>,
+    weights: Vec<PathBuf>,
     /// Go on from MODEL.checkpoint, and refuse it if the frames or the settings have changed
     #[arg(long)]
     resume: bool,
@@ -62,22 +63,23 @@ pub struct Train {
 
 impl Train {
     pub fn run(self, console: &Console) -> Result<()> {
-        let start = self.weights.as_ref().map(Weights::load).transpose()?;
-        let settings = self.settings.resolve(console, start.as_ref().map(Weights::settings))?;
-        let (framing, footage) = (self.framing(start.as_ref())?, self.footage(console)?);
+        let start = self.weights.iter().map(Weights::load).collect::<Result<Vec<_>>>()?;
+        let settings =
+            self.settings.resolve(console, &Vec::from_iter(start.iter().map(Weights::settings)))?;
+        let (framing, footage) = (self.framing(start.first())?, self.footage(console)?);
         let device = self.device.open(console)?;
         let name = |error| {
             console.unreadable(&error);
             Ok(())
         };
-        let frames = footage[0].indexed_with(settings.format, &framing, name)?;
+        let frames = footage[0].indexed_with(&settings.formats(), &framing, name)?;
         let framing = frames.framing().expect("indexed frames have one");
         if let Some(depth) =
             framing.depth().filter(|&it| it != Depth::Bytes && self.bit_depth.is_none())
         {
             console.note(format_args!("the known frames have {depth}; if not, give --bit-depth"));
         }
-        let held_out = footage[1].indexed_with(settings.format, framing, name)?;
+        let held_out = footage[1].indexed_with(&settings.formats(), framing, name)?;
 
         let (strangest, mut show) = (&Cell::default(), progress::observer(console));
         let mut training =
@@ -89,7 +91,7 @@ impl Train {
         if !self.calibrate.is_empty() {
             training = training.calibrate_on(&held_out);
         }
-        if let Some(start) = start {
+        for start in start {
             if !start.knows_its_frames() && self.calibrate.is_empty() {
                 console.note(
                     "warning: calibrating on a fifth of DATA, which must be new to these weights\n  \
@@ -101,19 +103,27 @@ impl Train {
         // A pipe has no place beside it, and may be standard output.
         let is_file = !Output::is_stream(&self.out);
         let path = OsString::from_iter([self.out.as_os_str(), ".checkpoint".as_ref()]).into();
-        let checkpoint =
-            (is_file && settings.trains()).then_some(Checkpoint { path, resume: self.resume });
-        let detector =
-            checkpoint.iter().cloned().fold(training, Training::checkpoint).run(&frames)?;
+        let checkpoint = Checkpoint { path, resume: self.resume };
+        if is_file {
+            training = training.checkpoint(checkpoint.clone());
+        }
+        let detector = training.run(&frames)?;
         detector.save(&self.out)?;
-        checkpoint.iter().try_for_each(Checkpoint::remove)?;
+        for network in settings.networks.iter().filter(|network| is_file && network.trains()) {
+            checkpoint.of_network(&settings, network.method().name()).remove()?;
+        }
 
         let summary = detector.summary();
-        info::describe_pca(&summary).inspect(|pca| console.note(pca));
-        let (out, fitted, held_out) =
-            (shown(&self.out), summary.provenance.fitted_frames, summary.calibration_frames);
-        console
-            .note(format_args!("wrote {out}: fitted on {fitted} frames, calibrated on {held_out}"));
+        summary.networks.iter().filter_map(info::describe_pca).for_each(|pca| console.note(pca));
+        info::describe_drives(&summary).iter().for_each(|line| console.note(line));
+        let (out, fitted, calibrated) = (
+            shown(&self.out),
+            summary.networks[0].history.fitted_frames,
+            summary.calibration_frames,
+        );
+        console.note(format_args!(
+            "wrote {out}: fitted on {fitted} frames, calibrated on {calibrated}"
+        ));
         if is_file { print_strangest(console, &strangest.take()) } else { Ok(()) }
     }
 

@@ -4,6 +4,7 @@ use ndarray::azip;
 
 use super::Real;
 use super::channels::{self, channel_sums, for_each_pixel};
+use super::norm::Norm;
 use super::pointwise::Epilogue;
 
 /// Each channel's mean, and then each one's biased variance.
@@ -18,24 +19,7 @@ pub fn moments<T: Real>(x: &[T], moments: &mut [T]) {
     variance.iter_mut().for_each(|sum| *sum /= pixels);
 }
 
-/// The moments that a tensor is normalised by.
-pub struct Norm<'a, T> {
-    mean: &'a [T],
-    inverse_deviation: Vec<T>,
-}
-
-impl<'a, T: Real> Norm<'a, T> {
-    pub fn new(mean: &'a [T], variance: &[T], epsilon: f64) -> Self {
-        let invert = |&variance: &T| (variance + T::of(epsilon)).sqrt().recip();
-        Self { mean, inverse_deviation: variance.iter().map(invert).collect() }
-    }
-
-    /// From what [`moments`] gives.
-    pub fn of(moments: &'a [T], epsilon: f64) -> Self {
-        let (mean, variance) = moments.split_at(moments.len() / 2);
-        Self::new(mean, variance, epsilon)
-    }
-
+impl<T: Real> Norm<'_, T> {
     pub fn apply(&self, x: &[T], [scale, shift]: [&[T]; 2], y: &mut [T], epilogue: &Epilogue<T>) {
         let gain = self.over_deviation(scale);
         for_each_pixel(y, gain.len(), epilogue, |at, y| {
@@ -72,9 +56,5 @@ impl<'a, T: Real> Norm<'a, T> {
             });
             azip!((dx in dx, &dy in &dy[at], &gain in &gain) *dx = gain * (dy - *dx));
         });
-    }
-
-    pub fn over_deviation(&self, vector: &[T]) -> Vec<T> {
-        vector.iter().zip(&self.inverse_deviation).map(|(&x, &inverse)| x * inverse).collect()
     }
 }

@@ -1,6 +1,7 @@
 //! Runs one node.
 
-use super::batch_norm::{self, Norm};
+use super::batch_norm;
+use super::norm::Norm;
 use super::pointwise::Epilogue;
 use super::{Real, channels, convolution, loss, pool, smallest, tokens, update};
 use crate::graph::{Graph, Node, Op};

@@ -8,6 +8,7 @@ mod channels;
 mod convolution;
 mod evaluate;
 mod loss;
+mod norm;
 mod pointwise;
 mod pool;
 mod real;

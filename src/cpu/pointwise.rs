@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use super::batch_norm::Norm;
+use super::norm::Norm;
 use super::{CHUNK, Real};
 use crate::graph::{Activation, Chain, Pointwise};
 
@@ -110,7 +110,7 @@ fn zip<'a, T: Real>(
     Box::new(move |start, values| combine(values, &other[start..], function))
 }
 
-/// The same, with a vector that repeats through the tensor.
+/// A pointwise operation with a vector that repeats through the tensor.
 fn repeating<'a, T: Real>(
     vector: &[T],
     function: impl Fn(T, T) -> T + Sync + Copy + 'a,

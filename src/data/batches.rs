@@ -40,7 +40,7 @@ impl<'a> Prepared<'a> {
         if let Some(bytes) = slot.and_then(OnceLock::get) {
             return Ok(bytes.clone());
         }
-        let bytes = self.frames.prepared(index, self.format)?;
+        let bytes = self.frames.prepared(index, &[self.format])?;
         if let Some(slot) = slot {
             slot.get_or_init(|| bytes.clone());
         }
@@ -48,13 +48,8 @@ impl<'a> Prepared<'a> {
     }
 
     /// Takes indices from `order` until `size` frames have been read, or it ends.
-    pub fn batch(&self, order: &mut (impl Iterator<Item = usize> + Send), size: usize) -> Batch {
-        let mut batch = Batch::new();
-        self.fill(&mut batch, order, size);
-        batch
-    }
-
-    /// The same, continuing a batch. Returns how many frames it added.
+    ///
+    /// Returns how many frames it added to the batch.
     pub fn fill(
         &self,
         batch: &mut Batch,

@@ -30,7 +30,7 @@ impl Cameras {
         self.0.iter().map(String::as_str).filter(|&it| it != ALL && it.parse::<usize>().is_err())
     }
 
-    /// Those of a bag's topics that are to be read. Fails if that is not clear.
+    /// The topics of a bag that are to be read. Fails if that is not clear.
     pub(super) fn topics<'a>(&self, bag: &Path, topics: &'a Topics) -> Result<Vec<&'a str>> {
         let all = topics.keys().map(String::as_str);
         if self.takes_all() || (topics.len() == 1 && self.names().next().is_none()) {
@@ -38,7 +38,7 @@ impl Cameras {
         }
         if self.names().next().is_none() {
             let problem = format!("{} has several cameras: {}", shown(bag), listed(topics));
-            return Err(Error::invalid(problem, "choose with --camera NAME, or give --camera all"));
+            return Err(Error::invalid(problem, "choose a camera, or take all cameras"));
         }
         Ok(all.filter(|topic| self.0.iter().any(|name| is_named(topic, name))).collect())
     }

@@ -255,6 +255,15 @@ fn is_plain(path: &Path) -> bool {
     path.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
 }
 
+/// The ride that a name from BDD100K stands for, which is its first eight characters.
+pub(crate) fn bdd_ride(path: &Path) -> Option<String> {
+    let is_id = |part: &str| part.len() == 8 && part.bytes().all(|it| it.is_ascii_hexdigit());
+    match stem(path).split('-').collect::<Vec<_>>()[..] {
+        [ride, clip, ..] if is_id(ride) && is_id(clip) => Some(ride.into()),
+        _ => None,
+    }
+}
+
 pub(crate) fn stem(path: &Path) -> String {
     path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
 }

@@ -69,7 +69,7 @@ impl Footage {
         Ok(Self { files: files.into(), every, cameras, bags: bags.into() })
     }
 
-    /// Its files.
+    /// The footage's files.
     pub fn files(&self) -> &ImageFiles {
         &self.files
     }
@@ -80,7 +80,7 @@ impl Footage {
         (0..count).all(|file| !self.has_several(file) || self.is_pick(file)).then_some(count)
     }
 
-    /// Its frames, in order, and a file's cameras one after another. A run of damaged frames comes as
+    /// The frames in order, and a file's cameras one after another. A run of damaged frames comes as
     /// one shot, and so does anything else that is left out.
     pub fn shots(&self) -> impl Iterator<Item = Shot> + Send + use<> {
         with_runs_joined(self.each_shot())

@@ -74,6 +74,9 @@ pub struct Format {
 }
 
 impl Format {
+    /// The format in which training compares frames, to find near copies.
+    pub(crate) const THUMBNAIL: Self = Self { size: Size::new(32, 18), grey: false };
+
     /// The shape of a batch of prepared frames.
     pub fn shape(self, batch: usize) -> Shape {
         let Size { width, height } = self.size;
@@ -103,6 +106,26 @@ impl Format {
         Ok(resized.into_vec())
     }
 
+    /// A frame [prepared](Self::prepare) in each of several formats, one after another.
+    pub fn prepare_each(formats: &[Self], frame: &DynamicImage) -> Result<Vec<u8>> {
+        match formats {
+            [format] => format.prepare(frame),
+            _ => {
+                Ok(formats.iter().map(|it| it.prepare(frame)).collect::<Result<Vec<_>>>()?.concat())
+            }
+        }
+    }
+
+    /// The length of what [`prepare_each`](Self::prepare_each) gives.
+    pub(crate) fn bytes_in(formats: &[Self]) -> usize {
+        formats.iter().map(|format| format.shape(1).size()).sum()
+    }
+
+    /// Each format's part of what [`prepare_each`](Self::prepare_each) gives.
+    pub(crate) fn split<'a>(formats: &[Self], mut bytes: &'a [u8]) -> Vec<&'a [u8]> {
+        formats.iter().filter_map(|format| bytes.split_off(..format.shape(1).size())).collect()
+    }
+
     /// The picture that one prepared frame shows.
     ///
     /// # Panics
@@ -124,7 +147,7 @@ impl fmt::Display for Format {
     }
 }
 
-/// Knows some pixels again under any name.
+/// The CRC-32 of some pixels, for finding duplicate frames.
 pub(crate) fn fingerprint(pixels: &[u8]) -> u32 {
     crc32fast::hash(pixels)
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use image::DynamicImage;
 
-use super::files::short_path;
+use super::files::{bdd_ride, short_path};
 use super::{Format, Framing, Place, fingerprint};
 use crate::Result;
 
@@ -13,23 +13,23 @@ use crate::Result;
 ///
 /// Keep the frames of a drive in their order: calibration holds out runs of neighbours.
 pub trait Frames: Sync {
-    /// How many there are.
+    /// The number of frames.
     fn count(&self) -> usize;
 
-    /// One of them, at any size and in any colour type.
+    /// One frame, at any size and in any colour type.
     fn frame(&self, index: usize) -> Result<Cow<'_, DynamicImage>>;
 
-    /// One of them as a network's bytes. A set that holds those already can skip the work.
-    fn prepared(&self, index: usize, format: Format) -> Result<Vec<u8>> {
-        format.prepare(&*self.frame(index)?)
+    /// One frame as the bytes of each format in turn. A set that holds those already can skip the work.
+    fn prepared(&self, index: usize, formats: &[Format]) -> Result<Vec<u8>> {
+        Format::prepare_each(formats, &*self.frame(index)?)
     }
 
-    /// The framing that has been applied to them, if any has.
+    /// The framing that has been applied to the frames, if any has.
     fn framing(&self) -> Option<&Framing> {
         None
     }
 
-    /// Where one of them came from.
+    /// Where a frame came from.
     fn place(&self, index: usize) -> Place {
         Place { frame: Some(index as u64), ..Place::default() }
     }
@@ -39,13 +39,22 @@ pub trait Frames: Sync {
         short_path(&self.place(index).path)
     }
 
+    /// The name of the drive that a frame is from. Calibration keeps drives apart where it can.
+    ///
+    /// By default that is the frame's video or bag, its ride in BDD100K, or else its folder.
+    fn drive(&self, index: usize) -> String {
+        let path = self.short_path(index);
+        let folder = path.parent().filter(|_| self.place(index).frame.is_none());
+        bdd_ride(&path).unwrap_or_else(|| folder.unwrap_or(&path).to_string_lossy().into_owned())
+    }
+
     /// A number that changes when a frame does, which tells a checkpoint that its frames are the
     /// same. A set that can do so without decoding the frame should.
     fn stamp(&self, index: usize) -> u32 {
         self.frame(index).map_or(0, |frame| fingerprint(frame.as_bytes()))
     }
 
-    /// The class or kind that one of them belongs to, where the set knows.
+    /// The class or kind that a frame belongs to, where the set knows.
     fn class(&self, _index: usize) -> Option<String> {
         None
     }
@@ -88,8 +97,8 @@ impl Frames for Subset<'_> {
         self.whole.frame(self.indices[index])
     }
 
-    fn prepared(&self, index: usize, format: Format) -> Result<Vec<u8>> {
-        self.whole.prepared(self.indices[index], format)
+    fn prepared(&self, index: usize, formats: &[Format]) -> Result<Vec<u8>> {
+        self.whole.prepared(self.indices[index], formats)
     }
 
     fn framing(&self) -> Option<&Framing> {
@@ -102,6 +111,10 @@ impl Frames for Subset<'_> {
 
     fn short_path(&self, index: usize) -> PathBuf {
         self.whole.short_path(self.indices[index])
+    }
+
+    fn drive(&self, index: usize) -> String {
+        self.whole.drive(self.indices[index])
     }
 
     fn stamp(&self, index: usize) -> u32 {

@@ -17,7 +17,8 @@ use crate::{Error, Result};
 #[derive(Debug)]
 pub struct Indexed<'a> {
     files: &'a ImageFiles,
-    format: Format,
+    /// The formats of each frame in the temporary file.
+    formats: Vec<Format>,
     framing: Framing,
     entries: Vec<Entry>,
     spool: Spool,
@@ -40,22 +41,27 @@ impl Footage {
         format: Format,
         unreadable: impl FnMut(Error) -> Result<()>,
     ) -> Result<Indexed<'_>> {
-        self.indexed_with(format, Framing::NONE, unreadable)
+        self.indexed_with(&[format], Framing::NONE, unreadable)
     }
 
-    /// Like [`indexed`](Self::indexed), with a crop, a mask or a bit depth. What the framing leaves
+    /// Like [`indexed`](Self::indexed), for an ensemble's [formats](crate::Settings::formats), and with a
+    /// crop, a mask or a bit depth. What the framing leaves
     /// open is taken from this footage.
     pub fn indexed_with(
         &self,
-        format: Format,
+        formats: &[Format],
         framing: &Framing,
         mut unreadable: impl FnMut(Error) -> Result<()>,
     ) -> Result<Indexed<'_>> {
+        let formats = [formats, &[Format::THUMBNAIL]].concat();
         let is_settled = framing.known().is_some();
         let framing = if is_settled { framing.clone() } else { framing.settled_on(self)? };
         let prepare = |mut shot: Shot| {
             let bytes = (!matches!(shot.content, Content::File)).then(|| {
-                format.prepare(&*framing.apply(Cow::Owned(shot.take_picture()?), &shot.place)?)
+                Format::prepare_each(
+                    &formats,
+                    &*framing.apply(Cow::Owned(shot.take_picture()?), &shot.place)?,
+                )
             });
             (shot, bytes.transpose())
         };
@@ -72,13 +78,14 @@ impl Footage {
             }
             Ok::<_, Error>(())
         })?;
-        Ok(Indexed { files: self.files(), format, framing, entries, spool })
+        Ok(Indexed { files: self.files(), formats, framing, entries, spool })
     }
 }
 
 impl Indexed<'_> {
     fn spooled(&self, index: usize) -> Option<Result<Vec<u8>>> {
-        let (start, mut bytes) = (self.entries[index].start?, vec![0; self.format.shape(1).size()]);
+        let (start, mut bytes) =
+            (self.entries[index].start?, vec![0; Format::bytes_in(&self.formats)]);
         Some(self.spool.read(start, &mut bytes).map(|()| bytes))
     }
 }
@@ -90,16 +97,25 @@ impl Frames for Indexed<'_> {
 
     fn frame(&self, index: usize) -> Result<Cow<'_, DynamicImage>> {
         match self.spooled(index) {
-            Some(bytes) => Ok(Cow::Owned(self.format.picture(bytes?))),
+            Some(bytes) => Ok(Cow::Owned(
+                self.formats[0].picture(Format::split(&self.formats, &bytes?)[0].into()),
+            )),
             None => {
                 self.framing.apply(self.files.frame(self.entries[index].file)?, &self.place(index))
             }
         }
     }
 
-    fn prepared(&self, index: usize, format: Format) -> Result<Vec<u8>> {
-        let spooled = (format == self.format).then(|| self.spooled(index)).flatten();
-        spooled.unwrap_or_else(|| format.prepare(&*self.frame(index)?))
+    fn prepared(&self, index: usize, formats: &[Format]) -> Result<Vec<u8>> {
+        let places: Option<Vec<_>> =
+            formats.iter().map(|it| self.formats.iter().position(|own| own == it)).collect();
+        let Some((places, bytes)) = places.and_then(|places| Some((places, self.spooled(index)?)))
+        else {
+            return Format::prepare_each(formats, &*self.frame(index)?);
+        };
+        let bytes = bytes?;
+        let parts = Format::split(&self.formats, &bytes);
+        Ok(Vec::from_iter(places.into_iter().map(|place| parts[place])).concat())
     }
 
     fn framing(&self) -> Option<&Framing> {

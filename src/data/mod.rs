@@ -4,6 +4,7 @@
 //! A [`Framing`] and a [`Format`] then make a network's bytes of each picture. Training takes
 //! [`Frames`], which can be read in any order: footage that is [`Indexed`], or pictures in memory.
 
+mod array;
 mod bag;
 mod batches;
 mod cameras;
@@ -35,11 +36,12 @@ mod spool;
 mod video;
 mod walk;
 
+pub use array::FrameArray;
 pub(crate) use batches::{AHEAD, Batch, Prepared, with_batches};
 pub use cameras::Cameras;
 pub use cifar::read_cifar10;
 pub use files::ImageFiles;
-pub(crate) use files::stem;
+pub(crate) use files::{bdd_ride, stem};
 pub use footage::Footage;
 pub use format::{Format, Size};
 pub(crate) use format::{fingerprint, shrunk};
@@ -52,9 +54,11 @@ pub use indexed::Indexed;
 pub use mask::Mask;
 pub use masks::Masks;
 pub(crate) use matching::{Match, Name, pair};
+#[doc(hidden)]
 pub use npy::NpyRows;
 pub use output::Output;
 pub(crate) use output::png_bytes;
+#[doc(hidden)]
 pub use output_kind::OutputKind;
 pub use pixels::{Layout, Pixels};
 pub use place::Place;

@@ -30,7 +30,7 @@ pub enum OutputKind {
 
 impl OutputKind {
     /// The columns of rows. Earlier versions wrote the first few.
-    pub const COLUMNS: &str = "path,frame,score,p_value,novel,camera,time";
+    pub const COLUMNS: &str = "path,frame,score,p_value,novel,camera,time,why";
 
     /// Fails if there is a file at `path` that is neither empty nor of this kind.
     pub fn require_replaceable(self, path: &Path) -> Result<()> {

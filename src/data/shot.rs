@@ -52,7 +52,7 @@ impl Shot {
         Self::new(place, None, Content::Failed(error))
     }
 
-    /// Its pixels. A frame of a video or a bag gives them only once.
+    /// The frame's pixels. A frame of a video or a bag gives them only once.
     pub fn take_picture(&mut self) -> Result<DynamicImage> {
         if let Content::File = self.content {
             return read_image(&self.place.path);

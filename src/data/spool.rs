@@ -37,7 +37,7 @@ impl Spool {
         attempt().map_err(|error| {
             Error::invalid(
                 format!("cannot keep frames in {}: {error}", shown(std::env::temp_dir())),
-                "take fewer with --every, or set TMPDIR to a folder with more room",
+                "take fewer of them, or set TMPDIR to a folder with more room",
             )
         })
     }

@@ -72,7 +72,7 @@ pub(crate) fn files_in(folder: &Path, wanted: &str) -> Result<Vec<PathBuf>> {
     files.retain(|file| extension(file) == wanted);
     if files.is_empty() {
         let problem = format!("there are no .{wanted} files in {}", shown(folder));
-        return Err(Error::invalid(problem, "give --labels JSON files, or --masks PNG files"));
+        return Err(Error::invalid(problem, "give labels as JSON files, or masks as PNG files"));
     }
     Ok(files)
 }

@@ -8,27 +8,23 @@ use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 pub use scenes::{Condition, draw_scene};
 
-use crate::data::{Footage, Format, Frames, Output, OutputKind, Size};
+use crate::data::{Footage, Frames, Output, OutputKind, Size};
+use crate::methods::Ganomaly;
 use crate::models::ganomaly::Architecture;
+use crate::pipeline::Schedule;
 use crate::report::{Report, side_by_side};
-use crate::{Device, Evaluation, Event, Method, Result, ScorerName, Settings, Training, Truth};
+use crate::scorers::Knn;
+use crate::{Device, Evaluation, Event, NetworkSettings, Result, Settings, Training, Truth};
 
 /// A narrow GANomaly that trains in seconds on two cores. It scores by reconstruction in the end;
 /// `knn` has it keep the known frames, for the report.
-pub const SETTINGS: Settings = Settings {
-    format: Format { size: Size::new(64, 32), grey: false },
-    architecture: Architecture {
-        latent: 32,
-        base_width: 16,
-        max_width: 64,
-        ..Architecture::AUTHORS
-    },
-    scorer: ScorerName::Knn,
-    epochs: 12,
-    batch: 16,
-    learning_rate: 1e-3,
-    ..Settings::new(Method::Ganomaly)
-};
+pub fn settings() -> Settings {
+    let architecture =
+        Architecture { latent: 32, base_width: 16, max_width: 64, ..Architecture::AUTHORS };
+    let network = NetworkSettings::new(Ganomaly { architecture, ..Ganomaly::default() });
+    let network = network.with_size(Size::new(64, 32)).with_scorer(Knn::default());
+    Settings::new(network.with_schedule(|schedule| *schedule = Schedule::new(12, 16, 1e-3)))
+}
 
 const TRAINING_FRAMES: usize = 800;
 const NORMAL_FRAMES: usize = 100;
@@ -74,8 +70,8 @@ pub fn run(
     };
 
     let known = draw(Condition::Clear, TRAINING_FRAMES, "train")?;
-    let mut detector = Training::new(device, &SETTINGS).observe(observer).run(known.files())?;
-    detector.set_scorer(ScorerName::Reconstruction)?;
+    let mut detector = Training::new(device, &settings()).observe(observer).run(known.files())?;
+    detector.set_scorer("reconstruction")?;
     detector.save(&model)?;
 
     let mut sets = vec![(Truth::Normal, draw(Condition::Clear, NORMAL_FRAMES, "normal")?)];
@@ -97,7 +93,10 @@ pub fn run(
         }
     }
     Output::save(&report, page.html(device)?.as_bytes())?;
-    let redrawn = detector.reconstruct(device, &shown)?;
-    Output::save_png(&picture, &side_by_side(&shown, &redrawn, Size::new(192, 96), SHOWN as u32))?;
+    let reconstructed = detector.reconstruct(device, &shown)?;
+    Output::save_png(
+        &picture,
+        &side_by_side(&shown, &reconstructed, Size::new(192, 96), SHOWN as u32),
+    )?;
     Ok(Outcome { evaluation: Evaluation::new(&scores)?, scenes, model, picture, report })
 }

@@ -14,16 +14,16 @@ type Colour = [f32; 3];
 pub enum Condition {
     /// A country road by day, with a car ahead.
     Clear,
-    /// The same by headlights.
+    /// A road lit by headlights.
     Night,
-    /// The same under snow.
+    /// A road under snow.
     Snow,
     /// A clear day with a striped barrier across the lane.
     Roadworks,
 }
 
 impl Condition {
-    /// Those that the demo does not train on.
+    /// The conditions that the demo does not train on.
     pub const NOVEL: [Self; 3] = [Self::Night, Self::Snow, Self::Roadworks];
 }
 

@@ -4,18 +4,18 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use crate::pipeline::Score;
+use super::judge::Score;
 use crate::stats::{Confusion, auroc, auroc_interval, average_precision};
 use crate::{Error, Result};
 
 /// What is known of a frame beforehand.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Truth {
-    /// Nothing.
+    /// Nothing is known.
     Unknown,
-    /// That it is normal.
+    /// The frame is normal.
     Normal,
-    /// That it is novel, and perhaps of what kind.
+    /// The frame is novel, and perhaps of a named kind.
     Novel(Option<String>),
 }
 
@@ -24,7 +24,7 @@ pub enum Truth {
 pub struct Figures {
     /// How often a novel frame outscores a normal one. Chance is 0.5.
     pub auroc: f64,
-    /// Its 95% interval, if the frames are independent.
+    /// The AUROC's 95% interval, if the frames are independent.
     pub auroc_interval: [f64; 2],
     /// The area under the precision-recall curve. Chance is the share of frames that are novel.
     pub average_precision: f64,
@@ -63,10 +63,10 @@ impl Figures {
 /// The figures for all the novel frames together, and for each kind of them.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Evaluation {
-    /// For all the novel frames.
+    /// The figures for all the novel frames.
     #[serde(flatten)]
     pub pooled: Figures,
-    /// For each kind, against all the normal frames.
+    /// The figures for each kind, against all the normal frames.
     pub kinds: BTreeMap<String, Figures>,
 }
 

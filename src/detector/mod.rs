@@ -1,122 +1,69 @@
-//! A detector: trained on known frames, calibrated on held-out ones, and kept in one file.
+//! A detector: one or more networks, their scorers, and one calibration over all of them.
 
-mod checkpoint;
-#[cfg(feature = "download")]
-mod download;
 mod evaluation;
-mod events;
-mod file;
-mod fitting;
-mod held_out;
-mod hub;
-mod known_folders;
-mod maps;
+mod inference;
+mod judge;
 mod network;
-mod order;
+mod registry;
+mod scoring;
 mod settings;
 mod stages;
-mod step_size;
-mod steps;
-mod training;
-mod weights;
+mod summary;
 
-use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-pub use checkpoint::Checkpoint;
 pub use evaluation::{Evaluation, Figures, Truth};
-pub use events::{Event, Progress};
-pub use file::FORMAT_VERSION;
-use fitting::Norms;
 use image::DynamicImage;
-pub(crate) use network::Network;
-use serde::{Deserialize, Serialize};
-pub use settings::{Method, ScorerName, Settings};
-pub use stages::KnownFrame;
-pub(crate) use stages::{BANK_PATCHES, Stages, Survey};
-pub(crate) use step_size::vet_training;
-pub(crate) use steps::LAG;
-pub use training::Training;
-pub use weights::Weights;
+pub(crate) use inference::{Inference, batch_for};
+pub use judge::Score;
+pub(crate) use judge::{Judge, Signals, require_finite, scale_of};
+pub use network::{History, KnownFrame, Network};
+pub use registry::Registry;
+pub use scoring::{Extras, Finding, Scoring};
+pub use settings::{NetworkSettings, Settings};
+pub(crate) use stages::Stages;
+pub use summary::{Drive, NetworkSummary, Provenance, Summary};
 
-use crate::data::{Crop, Depth, Frames, Framing, fingerprint};
-use crate::pipeline::{Extractor, Extras, Pipeline, Score, Scoring, batch_for};
+use crate::data::{Frames, Framing, fingerprint};
+use crate::pipeline::{Explanation, Needs};
 use crate::stats::{Calibration, Colours};
 use crate::{Device, Error, Result};
 
 /// A trained model with its calibration. It belongs to no device.
 #[derive(Clone, Debug)]
 pub struct Detector {
-    settings: Settings,
-    provenance: Provenance,
-    stages: Stages,
-    norms: Norms,
-    /// Of the frames that the network was fitted on, which a later run must not calibrate on.
-    fingerprints: BTreeSet<u32>,
+    pub(crate) networks: Vec<Network>,
+    pub(crate) judge: Judge,
+    pub(crate) record: Record,
     /// Where the known frames' paths may start on this machine. They are not saved in the model.
-    folders: Vec<PathBuf>,
+    pub(crate) folders: Vec<PathBuf>,
 }
 
-/// How a detector came to be.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Provenance {
-    /// The version of this crate that trained it.
-    pub version: String,
-    /// The device that it was trained on.
-    pub device: String,
-    /// The frames that it was fitted on.
-    pub fitted_frames: usize,
-    /// The steps that its network has taken, those of any starting weights included.
-    pub steps: usize,
-    /// The classes that a classifier learned.
-    pub classes: Vec<String>,
-}
-
-/// What `oddroad info` shows.
-#[derive(Clone, Debug, Serialize)]
-pub struct Summary {
-    /// The version of the file format that this crate writes.
+/// What a training run leaves beside the networks.
+#[derive(Clone, Debug)]
+pub(crate) struct Record {
+    /// The format of the file that the detector was loaded from, or else the current one.
     pub format_version: u32,
-    /// What it was trained with.
-    #[serde(flatten)]
-    pub settings: Settings,
-    /// How it came to be.
-    #[serde(flatten)]
+    pub seed: u64,
     pub provenance: Provenance,
-    /// The part of each frame that it looks at.
-    pub crop: Option<Crop>,
-    /// The share of each frame that it ignores.
-    pub ignored_share: Option<f64>,
-    /// The values that its frames span.
-    pub depth: Option<Depth>,
-    /// The number of learned values in the network.
-    pub parameters: usize,
-    /// The length of a frame's features.
-    pub features: usize,
-    /// The share of the features' variance in each principal component that was kept.
-    pub explained_variance: Vec<f32>,
-    /// The SVM's support vectors, if it has an SVM.
-    pub support_vectors: Option<usize>,
-    /// The gamma that the SVM used, whether given or taken from the data.
-    pub fitted_gamma: Option<f32>,
-    /// The scorers that it can use without being fitted again.
-    pub scorers: Vec<ScorerName>,
-    /// The held-out frames that it was calibrated on.
-    pub calibration_frames: usize,
-    /// The score above which a frame is novel.
-    pub threshold: f32,
+    /// The scene of each calibration frame.
+    pub scenes: Vec<u32>,
+    pub colours: Colours,
+    pub drives: Vec<Drive>,
 }
 
 impl Detector {
-    /// Trains on known frames, and calibrates on a fifth of them that it holds out.
-    ///
-    /// A frame that cannot be read is an error here. [`Training`] can skip those, report progress,
-    /// start from trained weights and take separate frames for calibration.
-    pub fn train(device: &Device, frames: &dyn Frames, settings: &Settings) -> Result<Self> {
-        Training::new(device, settings).run(frames)
+    /// Fails if the scorers in use have too few calibration frames for the rate.
+    pub(crate) fn new(
+        networks: Vec<Network>,
+        record: Record,
+        false_alarm_rate: f64,
+    ) -> Result<Self> {
+        let judge = judge_of(&networks, &record.scenes, false_alarm_rate)?;
+        Ok(Self { networks, judge, record, folders: Vec::new() })
     }
 
-    /// Readies it to score on a device, `batch` frames at a time.
+    /// Readies the detector to score on a device, `batch` frames at a time.
     ///
     /// The batch changes the speed and not the scores: take 1 for a live camera, and
     /// [`batch_for`](Self::batch_for) for a pile of frames.
@@ -124,16 +71,15 @@ impl Detector {
         self.scoring_with(device, batch, Extras::default())
     }
 
-    /// The same, with more about each frame in what [`Scoring::stream`] finds.
+    /// Like [`scoring`](Self::scoring), with more about each frame in its [`Finding`].
     pub fn scoring_with(&self, device: &Device, batch: usize, extras: Extras) -> Result<Scoring> {
-        let (scorer, rate) =
-            (self.stages.scorer(self.settings.scorer), self.settings.false_alarm_rate);
-        self.pipeline().scoring(device, &scorer, self.calibration(), rate, batch, extras)
+        let explainers = [self.map_network(), self.nearest_network()];
+        Scoring::new(device, &self.networks, &self.judge, explainers, batch, extras)
     }
 
     /// A batch that scores this many frames quickly in bounded memory.
     pub fn batch_for(&self, frames: usize) -> usize {
-        batch_for(self.settings.format, frames)
+        batch_for(&self.networks, frames)
     }
 
     /// The score of every frame, in order. A frame that cannot be read is an error here;
@@ -142,118 +88,164 @@ impl Detector {
         self.scoring(device, self.batch_for(frames.count()))?.score_all(frames)
     }
 
-    /// Each frame as the network redraws it, at the network's size. Only an autoencoder can.
+    /// Each frame as the first network with a decoder reconstructs it, at that network's size.
     pub fn reconstruct(&self, device: &Device, frames: &dyn Frames) -> Result<Vec<DynamicImage>> {
-        let (network, batch) = (&self.stages.network, self.batch_for(frames.count()));
-        let mut pass =
-            self.pipeline().run(device, batch, |it| network.redraw(it).into_iter().collect())?;
-        if pass.shapes.is_empty() {
-            return Err(Error::invalid(
-                format!("a {} model does not redraw frames", self.settings.method),
-                "train with --method convae or ganomaly",
-            ));
-        }
-        let [low, high] = network.pixel_range();
-        let byte = |&value: &f32| (255.0 * (f64::from(value) - low) / (high - low)).round() as u8;
-        let mut pictures = Vec::new();
-        pass.stream_readable(frames, &mut |it| it, |_, rows| {
-            pictures.push(network.format().picture(rows.outputs[0].iter().map(byte).collect()));
-            Ok(())
-        })?;
-        Ok(pictures)
+        let extras = Extras { reconstruction: true, ..Extras::default() };
+        let findings =
+            self.scoring_with(device, self.batch_for(frames.count()), extras)?.find_all(frames)?;
+        let pictures: Option<_> = findings.into_iter().map(|found| found.reconstruction).collect();
+        pictures.ok_or_else(|| {
+            let problem = format!("a {} model does not reconstruct frames", self.methods());
+            Error::invalid(problem, "train the method convae or ganomaly")
+        })
     }
 
-    /// Its network and its PCA, to look into or to put another scorer after.
-    pub fn pipeline(&self) -> Pipeline<'_> {
-        self.stages.pipeline()
+    /// The detector's networks, to look into their weights, features and components.
+    pub fn networks(&self) -> &[Network] {
+        &self.networks
     }
 
-    /// What it was trained with.
-    pub fn settings(&self) -> &Settings {
-        &self.settings
+    /// The first of the [`networks`](Self::networks), which is the only one outside an ensemble.
+    pub fn pipeline(&self) -> &Network {
+        &self.networks[0]
     }
 
-    /// What it does to each frame before resizing it.
+    /// The settings that the detector was trained with, and its present scorers and rate.
+    pub fn settings(&self) -> Settings {
+        let networks = self.networks.iter().map(|network| network.settings.clone()).collect();
+        Settings { networks, seed: self.record.seed, false_alarm_rate: self.judge.false_alarm_rate }
+    }
+
+    /// The bit depth, crop and mask that the detector applies to each frame.
     pub fn framing(&self) -> &Framing {
-        &self.stages.network.framing
+        &self.networks[0].framing
     }
 
-    /// Measures novelty by another of its scorers from now on, with that scorer's own calibration.
-    pub fn set_scorer(&mut self, scorer: ScorerName) -> Result<()> {
-        if !self.norms.calibrations.contains_key(&scorer) {
-            let others = settings::one_of(self.norms.calibrations.keys().copied());
-            let mut remedy = format!("use {others}");
-            if ScorerName::ON_FEATURES.contains(&scorer) {
-                remedy += &format!(", or train with --weights MODEL --epochs 0 --scorer {scorer}");
+    /// Measures novelty by another of the detector's scorers from now on, with that scorer's own
+    /// calibration. A network of an ensemble that lacks the scorer is then left out.
+    pub fn set_scorer(&mut self, name: &str) -> Result<()> {
+        let held = |network: &Network| network.stages.names().into_iter().find(|&it| it == name);
+        if !self.networks.iter().any(|network| held(network).is_some()) {
+            let mut remedy = format!("use one of {}", self.scorers().join(", "));
+            if self.networks[0].settings.scorer(name).is_some_and(|it| it.needs() != Needs::Network)
+            {
+                remedy += &format!(", or refit the model's weights with the scorer {name}");
             }
-            return Err(Error::invalid(format!("this model has no {scorer} scorer"), remedy));
+            return Err(Error::invalid(format!("this model has no {name} scorer"), remedy));
         }
-        self.settings.scorer = scorer;
+        let signals: Vec<_> =
+            self.networks.iter().filter_map(|it| it.calibration.get(name)).collect();
+        self.judge = Judge::new(&signals, &self.record.scenes, self.judge.false_alarm_rate)?;
+        self.networks.iter_mut().for_each(|it| it.settings.in_use = held(it).into_iter().collect());
         Ok(())
     }
 
     /// Calls another share of known frames novel from now on.
     pub fn set_false_alarm_rate(&mut self, false_alarm_rate: f64) -> Result<()> {
-        let settings = Settings { false_alarm_rate, ..self.settings };
-        settings.check()?;
-        self.calibration().require_rate(false_alarm_rate).map(|()| self.settings = settings)
+        Settings { false_alarm_rate, ..self.settings() }.check()?;
+        self.calibration().require_rate(false_alarm_rate)?;
+        self.judge.false_alarm_rate = false_alarm_rate;
+        Ok(())
     }
 
-    /// The frames that [`Finding::nearest`](crate::Finding::nearest) refers to. A model without
-    /// nearest neighbours has none.
+    /// The frames that [`Finding::nearest`] refers to. A model without nearest neighbours has none.
     pub fn known_frames(&self) -> &[KnownFrame] {
-        &self.stages.known
+        self.nearest_network().map_or(&[], |index| &self.networks[index].known)
     }
 
-    /// A test of whether it was fitted on a frame, given its [`pixels`](crate::Finding::pixels).
-    /// About one other frame in 40,000 passes too, for each 100,000 that it was fitted on.
-    pub fn fitted_on(&self) -> impl Fn(&[u8]) -> bool + use<> {
-        let mut fitted = self.fingerprints.clone();
-        fitted.extend(self.stages.known.iter().map(|known| known.fingerprint));
-        move |pixels| fitted.contains(&fingerprint(pixels))
+    /// The files that a known frame's path may stand for: from the working folder, from where the model
+    /// was trained on this machine, and from the folders above the model's file.
+    pub fn locate<'a>(&'a self, path: &'a Path) -> impl Iterator<Item = PathBuf> + 'a {
+        let elsewhere = self.folders.iter().map(move |folder| folder.join(path));
+        [path.to_owned()].into_iter().chain(elsewhere).filter(|file| file.is_file())
     }
 
-    /// The values of a heat map's coldest and hottest colours. Fails if it makes no heat maps.
+    /// A test of whether the detector was fitted on a frame. For each 100,000 frames that it was fitted
+    /// on, about one other frame in 40,000 passes too.
+    pub fn fitted_on(&self) -> impl Fn(&Finding) -> bool + use<> {
+        let first = self.pipeline();
+        let mut fitted = first.fingerprints.clone();
+        fitted.extend(first.known.iter().map(|known| known.fingerprint));
+        move |found| fitted.contains(&fingerprint(&found.pixels[0]))
+    }
+
+    /// The values of a heat map's coldest and hottest colours. Fails if the detector makes no maps.
     pub fn map_scale(&self) -> Result<[f32; 2]> {
-        self.norms.map_scale.ok_or_else(|| {
-            let problem = format!(
-                "a {} model cannot say where in a frame the novelty is",
-                self.settings.method
-            );
-            Error::invalid(problem, "train with another --method; dino is the best at it")
+        self.map_network().and_then(|index| self.networks[index].map_scale).ok_or_else(|| {
+            let problem =
+                format!("a {} model cannot say where in a frame the novelty is", self.methods());
+            Error::invalid(problem, "train another method; dino is the best at it")
         })
     }
 
-    /// The mean colours of the held-out frames, for trivial baselines.
+    /// The mean colours of the calibration frames, for trivial baselines.
     pub fn colours(&self) -> &Colours {
-        &self.norms.colours
+        &self.record.colours
     }
 
-    /// The scores of the held-out frames.
+    /// The scores of the calibration frames.
     pub fn calibration(&self) -> &Calibration {
-        &self.norms.calibrations[&self.settings.scorer]
+        &self.judge.calibration
     }
 
-    /// Its settings, origin, stages and threshold.
+    /// The detector's settings, origin and threshold.
     pub fn summary(&self) -> Summary {
-        let Stages { network, pca, svm, .. } = &self.stages;
-        let parameters = network.variables.parameters("").into_iter();
-        let threshold = self.calibration().threshold(self.settings.false_alarm_rate);
+        let Judge { calibration, scenes, false_alarm_rate, .. } = &self.judge;
         Summary {
-            format_version: FORMAT_VERSION,
-            settings: self.settings,
-            provenance: self.provenance.clone(),
+            provenance: self.record.provenance.clone(),
+            format_version: self.record.format_version,
+            seed: self.record.seed,
+            networks: self.networks.iter().map(NetworkSummary::of).collect(),
+            scorers: self.scorers(),
             crop: self.framing().crop(),
             ignored_share: self.framing().ignored_share(),
             depth: self.framing().depth(),
-            parameters: parameters.map(|parameter| network.variables[parameter].len()).sum(),
-            features: network.feature_counts().0,
-            explained_variance: pca.iter().flat_map(|pca| pca.explained_variance()).collect(),
-            support_vectors: svm.as_ref().map(|svm| svm.weights().len()),
-            fitted_gamma: svm.as_ref().map(|svm| svm.gamma()),
-            scorers: self.norms.calibrations.keys().copied().collect(),
-            calibration_frames: self.calibration().scores().len(),
-            threshold: threshold.expect("training and loading require enough calibration frames"),
+            calibration_frames: calibration.scores().len(),
+            calibration_scenes: *scenes,
+            false_alarm_rate: *false_alarm_rate,
+            threshold: calibration.threshold(*false_alarm_rate).expect("a judge has enough frames"),
+            drives: self.record.drives.clone(),
         }
     }
+
+    /// The index of the network that names the nearest known frames.
+    pub(crate) fn nearest_network(&self) -> Option<usize> {
+        self.networks
+            .iter()
+            .position(|network| network.stages.explaining(Explanation::Nearest).is_some())
+    }
+
+    /// The index of the network that gives heat maps. Known patches find objects better than a decoder
+    /// does, and finer patches better than coarse ones.
+    fn map_network(&self) -> Option<usize> {
+        let with_maps =
+            (0..self.networks.len()).rev().filter(|&it| self.networks[it].map_scale.is_some());
+        with_maps.max_by_key(|&it| self.networks[it].shapes().1.map(|patches| patches.size()))
+    }
+
+    fn scorers(&self) -> Vec<&'static str> {
+        let mut seen = std::collections::HashSet::new();
+        self.networks
+            .iter()
+            .flat_map(|it| it.stages.names())
+            .filter(|&name| seen.insert(name))
+            .collect()
+    }
+
+    fn methods(&self) -> String {
+        Vec::from_iter(self.networks.iter().map(|network| network.settings.method.name())).join(",")
+    }
+}
+
+/// The judge of the scorers that these networks have in use.
+pub(crate) fn judge_of(
+    networks: &[Network],
+    scenes: &[u32],
+    false_alarm_rate: f64,
+) -> Result<Judge> {
+    Judge::new(
+        &Vec::from_iter(networks.iter().flat_map(Network::signals_in_use)),
+        scenes,
+        false_alarm_rate,
+    )
 }

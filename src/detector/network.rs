@@ -1,189 +1,193 @@
-//! The built-in networks behind one face.
+//! One network of a detector, with its weights and all that follows it.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::sync::Arc;
 
 use rand::Rng;
+use serde::{Deserialize, Serialize};
 
-use super::{Method, ScorerName, Settings};
-use crate::Result;
-use crate::data::{Format, Framing};
-use crate::graph::{Loss, Mean, Tensor, Trace, Variable, Variables};
-use crate::models::classifier::Classifier;
-use crate::models::convae::{self, ConvAe};
-use crate::models::dino::{self, Dino};
-use crate::models::ganomaly::Ganomaly;
-use crate::models::resnet::{Maps, ResNet};
-use crate::models::{Losses, Step};
-use crate::pipeline::{Extractor, Signals};
+use super::judge::Signals;
+use super::settings::NetworkSettings;
+use super::stages::Stages;
+use crate::data::{Framing, Place};
+use crate::graph::{Graph, Shape, Tensor, Trace, Variables};
+use crate::pipeline::{Extractor, Outputs, Scorer, Step};
+use crate::stats::Pca;
+use crate::{Error, Result};
 
-/// A method's network with its variables.
+/// One of a detector's networks, with its weights, its PCA and its fitted scorers.
 #[derive(Clone, Debug)]
-pub(crate) struct Network {
-    format: Format,
-    pub framing: Framing,
-    model: Model,
-    pub variables: Variables,
-    /// False for a GANomaly whose generator came alone, until it is trained here.
-    pub has_critic: bool,
+pub struct Network {
+    pub(crate) settings: NetworkSettings,
+    pub(crate) framing: Framing,
+    pub(crate) extractor: Arc<dyn Extractor>,
+    pub(crate) variables: Variables,
+    pub(crate) history: History,
+    /// The CRC-32 of each frame that the weights were trained on, which must never calibrate them.
+    pub(crate) fingerprints: BTreeSet<u32>,
+    pub(crate) stages: Stages,
+    /// The frame behind each known point, if a scorer names the nearest.
+    pub(crate) known: Vec<KnownFrame>,
+    /// Each scorer's signals on the calibration frames.
+    pub(crate) calibration: BTreeMap<&'static str, Signals>,
+    /// The values of a heat map's coldest and hottest colours.
+    pub(crate) map_scale: Option<[f32; 2]>,
 }
 
-#[derive(Clone, Debug)]
-enum Model {
-    ResNet(ResNet),
-    Dino(Dino),
-    ConvAe(ConvAe),
-    Classifier(Classifier),
-    Ganomaly(Box<Ganomaly>),
+/// How a network was trained.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct History {
+    /// The number of frames that the network or its scorers were fitted on.
+    pub fitted_frames: usize,
+    /// The training steps, those of any starting weights included.
+    pub steps: usize,
+    /// The classes that the network learned to tell apart.
+    pub classes: Vec<String>,
+    /// Whether the weights were first trained elsewhere, on frames that are not known.
+    pub is_imported: bool,
+    /// The variables that imported weights lacked, and that have not been trained since.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub untrained: Vec<String>,
+}
+
+/// A frame that the nearest neighbours were fitted on.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct KnownFrame {
+    /// The frame's place in the training data. [`Detector::locate`](super::Detector::locate) finds its file.
+    #[serde(flatten)]
+    pub place: Place,
+    /// The CRC-32 of the frame as the network saw it.
+    pub fingerprint: u32,
 }
 
 impl Network {
-    /// Declares it, with weights that are still to be loaded.
-    pub fn new(settings: &Settings, classes: usize) -> Result<Self> {
-        let (frame, mut variables) = (settings.format.shape(1), Variables::new());
-        let model = match settings.method {
-            Method::Resnet => Model::ResNet(ResNet::new(&mut variables)),
-            Method::Dino => Model::Dino(Dino::new(&mut variables, dino::Architecture::SMALL)),
-            Method::Convae => Model::ConvAe(ConvAe::new(&mut variables, settings.network, frame)?),
-            Method::Classifier => Model::Classifier(Classifier::new(
-                &mut variables,
-                settings.network,
-                frame,
-                classes,
-            )?),
-            Method::Ganomaly => {
-                Model::Ganomaly(Ganomaly::new(&mut variables, &settings.architecture, frame).into())
-            }
-        };
+    /// Declares the network, with weights that are still to be loaded or initialised.
+    pub(crate) fn declare(settings: &NetworkSettings, classes: Vec<String>) -> Result<Self> {
+        settings.check()?;
+        let mut variables = Variables::new();
+        let extractor =
+            settings.method.declare(&mut variables, settings.format.shape(1), classes.len())?;
+        let mut names = HashSet::new();
+        if let Some(name) =
+            variables.all().map(|it| variables.name(it)).find(|&name| !names.insert(name))
+        {
+            let problem = format!("{} has two variables named {name}", settings.method.name());
+            return Err(Error::invalid(problem, "give each layer a name of its own"));
+        }
         Ok(Self {
-            format: settings.format,
+            settings: settings.clone(),
             framing: Framing::default(),
-            model,
+            extractor,
             variables,
-            has_critic: true,
+            history: History { classes, ..History::default() },
+            fingerprints: BTreeSet::new(),
+            stages: Stages::default(),
+            known: Vec::new(),
+            calibration: BTreeMap::new(),
+            map_scale: None,
         })
     }
 
-    /// Declares it, with fresh weights.
-    pub fn drawn(settings: &Settings, classes: usize, random: &mut impl Rng) -> Result<Self> {
-        let mut network = Self::new(settings, classes)?;
+    /// Declares the network, with random weights.
+    pub(crate) fn initialized(
+        settings: &NetworkSettings,
+        classes: Vec<String>,
+        random: &mut impl Rng,
+    ) -> Result<Self> {
+        let mut network = Self::declare(settings, classes)?;
         network.variables.draw(&network.variables.parameters(""), random);
         Ok(network)
     }
 
-    /// A pretrained network on frames of another size or colour, which its weights do not depend on.
-    pub fn on(self, format: Format) -> Self {
-        Self { format, ..self }
+    /// The settings that the network was trained with.
+    pub fn settings(&self) -> &NetworkSettings {
+        &self.settings
     }
 
-    /// Gives it a fresh discriminator, if it has none.
-    pub fn complete(&mut self, random: &mut impl Rng) {
-        if !std::mem::replace(&mut self.has_critic, true) {
-            self.variables.draw(&self.variables.parameters("critic."), random);
-        }
-    }
-
-    /// One step on `batch` frames, and its variables: the network's, then the optimiser's.
-    pub fn training_step(&self, settings: &Settings, batch: usize) -> Result<(Step, Variables)> {
-        let (mut variables, rate) = (self.variables.clone(), settings.learning_rate);
-        let step = match &self.model {
-            Model::ResNet(_) | Model::Dino(_) => {
-                unreachable!("a pretrained network is not trained")
-            }
-            Model::ConvAe(model) => model.training_step(&mut variables, batch, rate),
-            Model::Classifier(model) => model.training_step(&mut variables, batch, rate),
-            Model::Ganomaly(model) => {
-                model.training_step(&mut variables, batch, settings.loss_weights, rate)
-            }
-        };
-        let mut step = step?;
-        step.graph = step.graph.with_precision(settings.precision, &mut variables);
-        Ok((step, variables))
-    }
-
-    /// The parameters that must start again after a step with these losses.
-    pub fn parameters_to_redraw(&self, losses: &Losses) -> Option<Vec<Variable>> {
-        let Model::Ganomaly(model) = &self.model else { return None };
-        model.parameters_to_redraw(losses).map(<[_]>::to_vec)
-    }
-
-    /// The length of a frame's features, and that of a patch's if it has patches.
-    pub fn feature_counts(&self) -> (usize, Option<usize>) {
-        let trace = Trace::new(&self.variables);
-        let (features, patches) = self.features_and_patches(trace.input(self.format.shape(1)));
-        (features.shape().size(), patches.map(|patches| patches.shape().channels))
-    }
-
-    /// The weights of the cell before, the cell and the cell after, that smooth a heat map along
-    /// each axis. ResNet's cells are centred on their corners, which its weights undo.
-    pub fn smoothing(&self) -> [f32; 3] {
-        if let Model::ResNet(_) = self.model { [0.0, 1.0, 1.0] } else { [1.0, 2.0, 1.0] }
-    }
-
-    /// The frames as it draws them again, if it has a decoder.
-    pub fn redraw<'t>(&self, signals: Signals<'t>) -> Option<Tensor<'t>> {
-        match &self.model {
-            Model::ConvAe(model) => Some(model.redraw(signals.frames)),
-            Model::ResNet(_) | Model::Dino(_) | Model::Classifier(_) => None,
-            Model::Ganomaly(model) => Some(model.decode(signals.features)),
-        }
-    }
-
-    /// One of [`Method::own_scorers`].
-    pub fn own_scores<'t>(&self, scorer: ScorerName, signals: Signals<'t>) -> Option<Tensor<'t>> {
-        let error =
-            |loss| Some(self.redraw(signals)?.loss(loss, signals.frames, Mean::OfEachFrame));
-        match (&self.model, scorer) {
-            (Model::ConvAe(_), ScorerName::Reconstruction) => error(Loss::Square),
-            (Model::Ganomaly(_), ScorerName::Reconstruction) => error(Loss::Absolute),
-            (Model::Ganomaly(it), ScorerName::Latent) => Some(it.latent_score(signals.features)),
-            (Model::Ganomaly(it), ScorerName::SameEncoder) => {
-                Some(it.same_encoder_score(signals.features))
-            }
-            (Model::Ganomaly(it), ScorerName::Discriminator) => {
-                Some(it.discriminator_score(signals.frames))
-            }
-            _ => None,
-        }
-    }
-}
-
-impl Extractor for Network {
-    fn format(&self) -> Format {
-        self.format
-    }
-
-    fn framing(&self) -> &Framing {
-        &self.framing
-    }
-
-    fn pixel_range(&self) -> [f64; 2] {
-        match &self.model {
-            Model::ResNet(_) | Model::Dino(_) => [0.0, 1.0],
-            Model::ConvAe(_) | Model::Classifier(_) => convae::PIXEL_RANGE,
-            Model::Ganomaly(model) => model.pixel_range,
-        }
-    }
-
-    fn variables(&self) -> &Variables {
+    /// The network's weights, under PyTorch's names.
+    pub fn variables(&self) -> &Variables {
         &self.variables
     }
 
-    fn features<'t>(&self, frames: Tensor<'t>) -> Tensor<'t> {
-        self.features_and_patches(frames).0
+    /// The PCA of the network's features, if it has one.
+    pub fn projection(&self) -> Option<&Pca> {
+        self.stages.pca.as_ref()
     }
 
-    fn features_and_patches<'t>(&self, frames: Tensor<'t>) -> (Tensor<'t>, Option<Tensor<'t>>) {
-        let direction = |map: Tensor<'t>| map.mean_of_pixels().unit_length();
-        match &self.model {
-            Model::ResNet(model) => {
-                let Maps { stem, third } = model.forward(frames);
-                (direction(stem).join(direction(third)), Some(third.unit_length()))
+    /// The calibration signals of each scorer in use.
+    pub(crate) fn signals_in_use(&self) -> impl Iterator<Item = &Signals> {
+        self.settings.in_use.iter().map(|name| &self.calibration[name])
+    }
+
+    /// One training step on `batch` frames, and its variables: the network's, then the optimiser's.
+    pub(crate) fn training_step(&self, batch: usize) -> Result<(Step, Variables)> {
+        let schedule = self.settings.schedule.expect("only a network with a schedule is trained");
+        let (mut variables, frames) = (self.variables.clone(), self.settings.format.shape(batch));
+        let mut step =
+            self.extractor.training_step(&mut variables, frames, schedule.learning_rate)?;
+        step.graph = step.graph.with_precision(schedule.precision, &mut variables);
+        Ok((step, variables))
+    }
+
+    /// Traces a batch of frames, and what the network makes of them.
+    pub(crate) fn forward<'t>(&self, trace: &'t Trace, batch: usize) -> (Tensor<'t>, Outputs<'t>) {
+        let frames = trace.frames(self.settings.format.shape(batch), self.extractor.pixel_range());
+        (frames, self.extractor.forward(&self.variables, frames))
+    }
+
+    /// The shape of one frame's features, and that of its patches.
+    pub(crate) fn shapes(&self) -> (Shape, Option<Shape>) {
+        let trace = Trace::new(&self.variables);
+        let outputs = self.forward(&trace, 1).1;
+        (outputs.features.shape(), outputs.patches.map(|patches| patches.shape()))
+    }
+
+    /// A graph from the bytes of `batch` frames to the signals of these scorers.
+    pub(crate) fn scoring_graph(
+        &self,
+        stages: &Stages,
+        names: &[&str],
+        batch: usize,
+    ) -> Result<Graph> {
+        let trace = Trace::new(&self.variables);
+        let (frames, outputs) = self.forward(&trace, batch);
+        let evidence = stages.trace(names, Some(frames), &outputs, &self.framing)?;
+        trace.finish(&Vec::from_iter(evidence.iter().map(|it| it.signals)))
+    }
+
+    /// The scorers that a model of this network holds, without any that read untrained variables.
+    pub(crate) fn scorers_to_keep(&self) -> Result<Vec<Arc<dyn Scorer>>> {
+        let mut kept = Vec::new();
+        for scorer in self.settings.scorers.iter().filter(|it| self.settings.keeps(&***it)) {
+            if !self.reads_untrained(scorer)? {
+                kept.push(scorer.clone());
+            } else if self.settings.in_use.contains(&scorer.name()) {
+                let problem = format!("the starting weights have no {}", scorer.name());
+                return Err(Error::invalid(
+                    problem,
+                    "train for an epoch, or choose another scorer",
+                ));
             }
-            Model::Dino(model) => {
-                let patches = model.forward(&self.variables, frames).unit_length();
-                (direction(patches), Some(patches))
-            }
-            Model::ConvAe(model) => (model.features(frames), None),
-            Model::Classifier(model) => (model.features(frames), None),
-            Model::Ganomaly(model) => (model.features(frames), None),
         }
+        Ok(kept)
+    }
+
+    fn reads_untrained(&self, scorer: &Arc<dyn Scorer>) -> Result<bool> {
+        if self.history.untrained.is_empty() || scorer.needs() != crate::pipeline::Needs::Network {
+            return Ok(false);
+        }
+        let graph = self.scoring_graph(
+            &Stages::unfitted(std::slice::from_ref(scorer)),
+            &[scorer.name()],
+            1,
+        )?;
+        let is_read = |value| graph.nodes.iter().any(|node| node.inputs.contains(&value));
+        let is_untrained =
+            |it| self.history.untrained.iter().any(|name| name == self.variables.name(it));
+        Ok(graph
+            .variables
+            .iter()
+            .any(|&(variable, value)| is_untrained(variable) && is_read(value)))
     }
 }

@@ -1,264 +1,296 @@
 //! What a detector is trained with.
 
-use std::fmt;
-
-use serde::{Deserialize, Serialize};
+use std::sync::Arc;
 
 use crate::data::{Format, Size};
 use crate::error::within;
-use crate::graph::{MAX_TOKENS, Precision};
-use crate::models::convae::Network;
-use crate::models::dino;
-use crate::models::ganomaly::{Architecture, LossWeights};
-use crate::stats::{Neighbours, OneClassSvm, Pca};
-use crate::{Error, Result};
-
-/// The kind of network that extracts the features.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
-#[non_exhaustive]
-pub enum Method {
-    /// Pretrained ResNet-18 features, for the light, weather and kind of a scene
-    #[default]
-    Resnet,
-    /// Pretrained DINOv2 patches, for objects that should not be there
-    Dino,
-    /// A convolutional autoencoder
-    Convae,
-    /// A network that learns to tell the subfolders of the known frames apart
-    Classifier,
-    /// An adversarially trained autoencoder with a second encoder
-    Ganomaly,
-}
-
-/// What a frame's novelty is measured by.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
-#[non_exhaustive]
-pub enum ScorerName {
-    /// How far outside a one-class SVM's boundary the features lie
-    Svm,
-    /// The mean distance to the nearest known frames' features
-    Knn,
-    /// The squared principal components, each over its variance
-    Hotelling,
-    /// The squared length of what the principal components leave out
-    Residual,
-    /// The distance from the strangest patches to the nearest known ones (resnet, dino)
-    Patches,
-    /// The difference between the frame and its redrawing (convae, ganomaly)
-    Reconstruction,
-    /// The difference between the two encoders' latent vectors (ganomaly)
-    Latent,
-    /// The same, with the first encoder on both sides (ganomaly)
-    SameEncoder,
-    /// How unreal the discriminator finds the frame (ganomaly)
-    Discriminator,
-}
-
-impl ScorerName {
-    /// Those that work on any method's features.
-    pub const ON_FEATURES: [Self; 4] = [Self::Svm, Self::Knn, Self::Hotelling, Self::Residual];
-}
-
-impl Method {
-    /// Whether its network comes trained, and is never trained here.
-    pub fn is_pretrained(self) -> bool {
-        matches!(self, Self::Resnet | Self::Dino)
-    }
-
-    /// The scorers that its network has of its own.
-    pub fn own_scorers(self) -> &'static [ScorerName] {
-        use ScorerName::{Discriminator, Latent, Patches, Reconstruction, SameEncoder};
-        match self {
-            Self::Resnet | Self::Dino => &[Patches],
-            Self::Convae => &[Reconstruction],
-            Self::Classifier => &[],
-            Self::Ganomaly => &[Reconstruction, Latent, SameEncoder, Discriminator],
-        }
-    }
-}
-
-impl fmt::Display for Method {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        self.serialize(formatter)
-    }
-}
-
-impl fmt::Display for ScorerName {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        self.serialize(formatter)
-    }
-}
+use crate::methods::ResNet;
+use crate::pipeline::{Explanation, Method, Needs, Schedule, Scorer};
+use crate::stats::Pca;
+use crate::{Error, Result, scorers};
 
 /// Everything that decides a model, besides its frames and its device.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+///
+/// ```
+/// use oddroad::methods::{ConvAe, Ganomaly};
+/// use oddroad::{NetworkSettings, Settings};
+///
+/// let short = NetworkSettings::new(ConvAe::default()).with_epochs(3);
+/// let ensemble = Settings { seed: 1, ..Settings::new(short).and(Ganomaly::default()) };
+/// assert!(ensemble.check().is_ok());
+/// ```
+#[derive(Clone, Debug)]
 pub struct Settings {
-    /// The kind of network.
-    pub method: Method,
-    /// The size and colour that frames are brought to.
-    pub format: Format,
-    /// The layers of a ConvAE or a classifier.
-    pub network: Network,
-    /// The sizes of GANomaly's networks.
-    pub architecture: Architecture,
-    /// The weights of GANomaly's losses.
-    pub loss_weights: LossWeights,
-    /// The passes over the frames. Zero keeps the weights that training starts from, as a
-    /// pretrained method always does.
-    pub epochs: usize,
-    /// The frames in a step. With fewer frames than this, a step takes them all.
-    pub batch: usize,
-    /// Adam's step size.
-    pub learning_rate: f64,
-    /// What training multiplies. Fitting the later stages, and scoring, are always in `f32`.
-    pub precision: Precision,
+    /// The detector's networks, each of another method. Several make an ensemble.
+    pub networks: Vec<NetworkSettings>,
     /// Decides the first weights, the held-out frames, the order of the others, and any sample.
     pub seed: u64,
-    /// The principal components to keep. Zero leaves the features as they are.
-    pub components: usize,
-    /// What novelty is measured by.
-    pub scorer: ScorerName,
-    /// The most of the fitted frames that the SVM may leave outside its boundary.
-    pub nu: f64,
-    /// The SVM's gamma. Without it, one over eight times the features' total variance.
-    pub gamma: Option<f64>,
-    /// The neighbours that `knn` averages over.
-    pub neighbours: usize,
     /// The share of known frames that may be called novel.
     pub false_alarm_rate: f64,
 }
 
 impl Settings {
-    /// A method's usual recipe, on frames in the shape of a dash camera's.
-    pub const fn new(method: Method) -> Self {
-        let (size, scorer, components, epochs) = match method {
-            Method::Resnet => (Size::new(224, 126), ScorerName::Knn, 0, 0),
-            Method::Dino => (Size::new(448, 252), ScorerName::Patches, 0, 0),
-            Method::Convae | Method::Classifier => (Size::new(128, 72), ScorerName::Svm, 7, 10),
-            Method::Ganomaly => (Size::new(64, 36), ScorerName::Latent, 7, 15),
-        };
-        let (batch, learning_rate) =
-            if let Method::Ganomaly = method { (64, 2e-4) } else { (32, 1e-3) };
-        Self {
-            method,
-            format: Format { size, grey: false },
-            network: Network::Compact,
-            architecture: Architecture::AUTHORS,
-            loss_weights: LossWeights::AUTHORS,
-            epochs,
-            batch,
-            learning_rate,
-            precision: Precision::F32,
-            seed: 0,
-            components,
-            scorer,
-            nu: 0.05,
-            gamma: None,
-            neighbours: 20,
-            false_alarm_rate: 0.05,
-        }
+    /// One network, given as a [`Method`] or as its [`NetworkSettings`].
+    pub fn new(network: impl Into<NetworkSettings>) -> Self {
+        Self { networks: vec![network.into()], seed: 0, false_alarm_rate: 0.05 }
     }
 
-    /// The largest batch whose first feature map stays under 256 MiB. A step needs about ten
-    /// times that map's memory.
-    pub fn largest_safe_batch(&self) -> usize {
-        let bytes_for_each_pixel = match (self.method, self.network) {
-            (Method::Ganomaly, _) => self.architecture.base_width,
-            (_, Network::Compact) => 32,
-            (_, Network::Hasan) => 128,
-        };
-        ((1 << 28) / (bytes_for_each_pixel * self.format.shape(1).pixels()).max(1)).max(1)
+    /// Adds a network to the ensemble.
+    pub fn and(mut self, network: impl Into<NetworkSettings>) -> Self {
+        self.networks.push(network.into());
+        self
     }
 
-    /// Fails if any of them is out of its range, or does not go with the others.
+    /// The format of each network's frames.
+    pub fn formats(&self) -> Vec<Format> {
+        self.networks.iter().map(|network| network.format).collect()
+    }
+
+    /// Fails if a setting is out of its range, or does not go with the others.
     pub fn check(&self) -> Result<()> {
-        self.check_size()?;
-        let Architecture { latent, base_width, max_width, pixel_range: [black, white] } =
-            self.architecture;
-        within("the value of black", black, -1e3..=1e3)?;
-        within("the value of white", white, black + 1e-3..=1e3)?;
-        within("the latent size", latent, 1..=4096)?;
-        within("the largest width", max_width, 1..=2048)?;
-        within("the base width", base_width, 1..=max_width)?;
-        let LossWeights { adversarial, contextual, encoder } = self.loss_weights;
-        for weight in [adversarial, contextual, encoder] {
-            within("a loss weight", weight, 0.0..=1e6)?;
-        }
-        within("the number of epochs", self.epochs, 0..=1_000_000)?;
-        within("the batch", self.batch, 1..=65_536)?;
-        within("the learning rate", self.learning_rate, 1e-9..=1e30)?;
-        within("the number of components", self.components, 0..=Pca::MAX_COMPONENTS)?;
-        OneClassSvm::check(self.nu, self.gamma)?;
-        Neighbours::check(self.neighbours)?;
         within("the false-alarm rate", self.false_alarm_rate, 1e-6..=0.5)?;
-        self.check_scorer()
-    }
-
-    /// Whether a network is trained, rather than taken as it is.
-    pub fn trains(&self) -> bool {
-        self.epochs > 0 && !self.method.is_pretrained()
-    }
-
-    /// Whether the scorer needs stages that are fitted on the features.
-    pub fn scores_features(&self) -> bool {
-        self.method.is_pretrained() || ScorerName::ON_FEATURES.contains(&self.scorer)
-    }
-
-    /// The size nearest to `size` that this method takes. DINOv2 needs whole patches.
-    pub fn nearest_size(&self, size: Size) -> Size {
-        let step = if self.method == Method::Dino { dino::PATCH as u32 } else { 1 };
-        let whole = |side: u32| ((side + step / 2) / step).clamp(1, Size::MAX_SIDE / step) * step;
-        Size::new(whole(size.width), whole(size.height))
-    }
-
-    /// Everything that decides the network's shape, in words.
-    pub fn describe_network(&self) -> String {
-        let Architecture { latent, base_width, max_width, .. } = self.architecture;
-        let layers = match self.method {
-            Method::Ganomaly => format!("latent {latent}, widths {base_width} to {max_width}"),
-            Method::Resnet => "ResNet-18".into(),
-            Method::Dino => "DINOv2-small".into(),
-            Method::Convae | Method::Classifier => self.network.to_string(),
-        };
-        format!("{} ({layers}) on {}", self.method, self.format)
-    }
-
-    fn check_size(&self) -> Result<()> {
-        let size = self.format.size;
-        size.check()?;
-        let patches = self.format.shape(1).pixels() / dino::PATCH.pow(2);
-        if size == self.nearest_size(size) && (self.method != Method::Dino || patches < MAX_TOKENS)
-        {
-            return Ok(());
+        within(
+            "the number of scorers in use",
+            self.networks.iter().map(|it| it.in_use.len()).sum(),
+            1..=64,
+        )?;
+        for (index, network) in self.networks.iter().enumerate() {
+            let name = network.method.name();
+            if self.networks[..index].iter().any(|other| other.method.name() == name) {
+                let (value, range) = (format!("{name} twice"), "each method once".into());
+                return Err(Error::Setting { what: "the method", value, range });
+            }
+            network.check()?;
         }
-        let range = format!("multiples of {} that make under {MAX_TOKENS} patches", dino::PATCH);
-        Err(Error::Setting { what: "the size for dino", value: size.to_string(), range })
-    }
-
-    fn check_scorer(&self) -> Result<()> {
-        let on_features = &ScorerName::ON_FEATURES[..if self.components > 0 { 4 } else { 2 }];
-        let possible = [on_features, self.method.own_scorers()].concat();
-        if possible.contains(&self.scorer) {
-            return Ok(());
-        }
-        let value = match ScorerName::ON_FEATURES.contains(&self.scorer) {
-            true => format!("{} without principal components", self.scorer),
-            false => format!("{} with {}", self.scorer, self.method),
-        };
-        Err(Error::Setting { what: "the scorer", value, range: one_of(possible) })
+        Ok(())
     }
 }
 
 impl Default for Settings {
     fn default() -> Self {
-        Self::new(Method::default())
+        Self::new(ResNet {})
     }
 }
 
-pub(super) fn one_of(scorers: impl IntoIterator<Item = ScorerName>) -> String {
-    let names: Vec<_> = scorers.into_iter().map(|scorer| scorer.to_string()).collect();
-    format!("one of {}", names.join(", "))
+/// One network of a detector: its method, its frames, its training and its scorers.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct NetworkSettings {
+    /// The size and colour that frames are brought to.
+    pub format: Format,
+    /// The principal components to keep. Zero leaves the features as they are.
+    pub components: usize,
+    /// How the network is trained. A pretrained method has none.
+    pub schedule: Option<Schedule>,
+    pub(crate) method: Arc<dyn Method>,
+    /// Every scorer that goes with the method. A model also keeps those that cost little.
+    pub(crate) scorers: Vec<Arc<dyn Scorer>>,
+    /// The names of the scorers that measure novelty.
+    pub(crate) in_use: Vec<&'static str>,
+}
+
+impl<M: Method + 'static> From<M> for NetworkSettings {
+    fn from(method: M) -> Self {
+        Self::new(method)
+    }
+}
+
+impl NetworkSettings {
+    /// A method with its own default size, schedule and scorers.
+    pub fn new(method: impl Method + 'static) -> Self {
+        Self::from_shared(Arc::new(method))
+    }
+
+    /// Like [`new`](Self::new), for a method from a [`Registry`](crate::Registry).
+    pub fn from_shared(method: Arc<dyn Method>) -> Self {
+        let defaults = method.defaults();
+        Self {
+            format: Format { size: defaults.size, grey: false },
+            components: defaults.components,
+            schedule: defaults.schedule,
+            scorers: [scorers::built_in(), method.scorers()].concat(),
+            in_use: defaults.scorers.into(),
+            method,
+        }
+    }
+
+    /// Stretches frames to this size, or to the nearest that the method takes.
+    pub fn with_size(mut self, size: Size) -> Self {
+        self.format.size = self.method.nearest_size(size);
+        self
+    }
+
+    /// Trains for this many epochs. A pretrained network is never trained.
+    pub fn with_epochs(self, epochs: usize) -> Self {
+        self.with_schedule(|schedule| schedule.epochs = epochs)
+    }
+
+    /// Changes the schedule, unless the network is pretrained.
+    pub fn with_schedule(mut self, change: impl FnOnce(&mut Schedule)) -> Self {
+        self.schedule.as_mut().map(change);
+        self
+    }
+
+    /// Keeps this many principal components.
+    pub fn with_components(self, components: usize) -> Self {
+        Self { components, ..self }
+    }
+
+    /// Measures novelty by this scorer alone.
+    pub fn with_scorer(mut self, scorer: impl Scorer + 'static) -> Self {
+        self.in_use.clear();
+        self.and_scorer(scorer)
+    }
+
+    /// Measures novelty by this scorer too.
+    pub fn and_scorer(mut self, scorer: impl Scorer + 'static) -> Self {
+        self.in_use.retain(|&name| name != scorer.name());
+        self.in_use.push(scorer.name());
+        self.put_scorer(Arc::new(scorer));
+        self
+    }
+
+    /// Measures novelty by those of its [`scorers`](Self::scorers) that have these names.
+    pub fn using(mut self, names: &[&str]) -> Result<Self> {
+        let find = |&name: &&str| {
+            self.scorer(name).map(|it| it.name()).ok_or_else(|| self.no_scorer(name))
+        };
+        self.in_use = names
+            .iter()
+            .map(find)
+            .collect::<Result<std::collections::BTreeSet<_>>>()?
+            .into_iter()
+            .collect();
+        Ok(self)
+    }
+
+    /// The kind of network, with its own settings.
+    pub fn method(&self) -> &Arc<dyn Method> {
+        &self.method
+    }
+
+    /// The scorers that go with the method, each with its settings.
+    pub fn scorers(&self) -> &[Arc<dyn Scorer>] {
+        &self.scorers
+    }
+
+    /// The names of the scorers that measure novelty.
+    pub fn scorers_in_use(&self) -> &[&'static str] {
+        &self.in_use
+    }
+
+    /// Changes one of the method's own settings, named by a JSON pointer such as `/architecture/latent`.
+    /// Returns whether the method has that setting.
+    pub fn set_in_method(&mut self, pointer: &str, value: &serde_json::Value) -> Result<bool> {
+        let mut settings = self.method.to_json();
+        let Some(setting) = settings.pointer_mut(pointer) else { return Ok(false) };
+        *setting = value.clone();
+        self.method = self.method.with_json(&settings)?;
+        Ok(true)
+    }
+
+    /// Changes a setting of each scorer that has it. Returns whether a model would keep such a scorer.
+    pub fn set_in_scorers(&mut self, pointer: &str, value: &serde_json::Value) -> Result<bool> {
+        let mut is_kept = false;
+        for scorer in self.scorers.clone() {
+            let mut settings = scorer.to_json();
+            let Some(setting) = settings.pointer_mut(pointer) else { continue };
+            *setting = value.clone();
+            is_kept |= self.keeps(&*scorer);
+            self.put_scorer(scorer.with_json(&settings)?);
+        }
+        Ok(is_kept)
+    }
+
+    /// Whether the network is trained, rather than taken as it is.
+    pub fn trains(&self) -> bool {
+        self.schedule.is_some_and(|schedule| schedule.epochs > 0)
+    }
+
+    /// Whether PCA and scorers are fitted on the known frames' features.
+    pub fn fits_scorers(&self) -> bool {
+        let is_fitted =
+            |name: &&str| self.scorer(name).is_some_and(|it| it.needs() != Needs::Network);
+        self.schedule.is_none() || self.in_use.iter().any(is_fitted)
+    }
+
+    /// The largest batch whose first feature map stays under 256 MiB. A training step needs about ten
+    /// times that map's memory.
+    pub fn largest_safe_batch(&self) -> usize {
+        let bytes = self.method.bytes_per_pixel().saturating_mul(self.format.shape(1).pixels());
+        ((1 << 28) / bytes.max(1)).max(1)
+    }
+
+    /// The method, its layers and its frames, in words.
+    pub fn describe(&self) -> String {
+        match (self.method.name(), self.method.describe()) {
+            (name, layers) if layers.is_empty() => format!("{name} on {}", self.format),
+            (name, layers) => format!("{name} ({layers}) on {}", self.format),
+        }
+    }
+
+    /// Fails if a setting is out of its range, or does not go with the others.
+    pub fn check(&self) -> Result<()> {
+        self.format.size.check()?;
+        self.method.check(self.format)?;
+        if self.schedule.is_some() != self.method.defaults().schedule.is_some() {
+            let problem = format!(
+                "{} must have a schedule exactly if it is not pretrained",
+                self.method.name()
+            );
+            return Err(Error::invalid(problem, "start from `NetworkSettings::new`"));
+        }
+        if let Some(Schedule { epochs, batch, learning_rate, .. }) = self.schedule {
+            within("the number of epochs", epochs, 0..=1_000_000)?;
+            within("the batch", batch, 1..=65_536)?;
+            within("the learning rate", learning_rate, 1e-9..=1e30)?;
+        }
+        within("the number of components", self.components, 0..=Pca::MAX_COMPONENTS)?;
+        self.scorers.iter().try_for_each(|scorer| scorer.check())?;
+        let impossible =
+            self.in_use.iter().find(|&&name| !self.possible_scorers().any(|it| it == name));
+        impossible.map_or(Ok(()), |name| Err(self.no_scorer(name)))
+    }
+
+    pub(crate) fn scorer(&self, name: &str) -> Option<&Arc<dyn Scorer>> {
+        self.scorers.iter().find(|scorer| scorer.name() == name)
+    }
+
+    /// Adds a scorer, or replaces the one with its name.
+    pub(crate) fn put_scorer(&mut self, scorer: Arc<dyn Scorer>) {
+        match self.scorers.iter_mut().find(|it| it.name() == scorer.name()) {
+            Some(same) => *same = scorer,
+            None => self.scorers.push(scorer),
+        }
+    }
+
+    /// Whether a model holds this scorer. After PCA every scorer is cheap, and a pretrained network
+    /// always keeps its known frames.
+    pub(crate) fn keeps(&self, scorer: &dyn Scorer) -> bool {
+        let names_frames =
+            self.schedule.is_none() && scorer.explanation() == Some(Explanation::Nearest);
+        self.in_use.contains(&scorer.name())
+            || match scorer.needs() {
+                Needs::Network => true,
+                Needs::Patches => self.fits_scorers(),
+                Needs::Features | Needs::Components => {
+                    self.fits_scorers() && (self.components > 0 || names_frames)
+                }
+            }
+    }
+
+    fn possible_scorers(&self) -> impl Iterator<Item = &'static str> {
+        let possible =
+            self.scorers.iter().filter(|it| it.needs() != Needs::Components || self.components > 0);
+        possible.map(|scorer| scorer.name())
+    }
+
+    fn no_scorer(&self, name: &str) -> Error {
+        let value = match self.scorer(name) {
+            Some(_) => format!("{name} without principal components"),
+            None => format!("{name} with {}", self.method.name()),
+        };
+        let range = format!("one of {}", Vec::from_iter(self.possible_scorers()).join(", "));
+        Error::Setting { what: "the scorer", value, range }
+    }
 }

@@ -88,7 +88,7 @@ impl Auto {
         match verdicts::recall(gpu, Kind::every(gpu)).or_else(|| verdicts::recall(gpu, kind)) {
             Some(Ok(())) => {}
             Some(Err(cause)) => {
-                let remedy = "remembered until it passes `oddroad check --device NUMBER`";
+                let remedy = "remembered until it passes a check";
                 return Err(Error::Gpu(format!("{cause} ({remedy})")));
             }
             None => {

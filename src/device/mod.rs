@@ -88,7 +88,7 @@ impl Device {
             (Precision::Mixed, Some(gpu)) => gpu.mixed().map(drop),
             (Precision::Mixed, None) => Err(Error::invalid(
                 "the CPU executor cannot use mixed precision",
-                "use --precision f32, or a GPU with cooperative matrices",
+                "compute in f32, or on a GPU with cooperative matrices",
             )),
         }
     }
@@ -133,7 +133,7 @@ impl Device {
 fn no_adapter() -> Error {
     Error::invalid(
         "no GPU adapter was found",
-        "install a Vulkan driver (on Debian, mesa-vulkan-drivers), or use --device cpu",
+        "install a Vulkan driver (on Debian, mesa-vulkan-drivers), or compute on the CPU",
     )
 }
 

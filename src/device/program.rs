@@ -97,7 +97,7 @@ impl Program {
         if let Executor::Gpu(program) = &self.executor { Some(program) } else { None }
     }
 
-    /// The most memory that its tensors have taken.
+    /// The most memory that the program's tensors have taken.
     pub fn peak_bytes(&self) -> u64 {
         match &self.executor {
             Executor::Cpu(program, _) => program.bytes(),

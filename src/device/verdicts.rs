@@ -8,7 +8,8 @@ use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::PathBuf;
 
-use crate::gpu::{Gpu, cache};
+use crate::cache;
+use crate::gpu::Gpu;
 use crate::graph::Graph;
 
 const EXTENSION: &str = "verdict";

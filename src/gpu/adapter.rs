@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use super::cache::default_folder;
 use super::{Class, Matrices, Options, Target};
+use crate::cache::default_folder;
 use crate::{Error, Result};
 
 /// Taken where the adapter has them. No kernel in `f32` needs any.
@@ -30,7 +30,7 @@ impl Adapter {
         Self(adapter)
     }
 
-    /// The name that its driver gives it.
+    /// The name that the driver gives the adapter.
     pub fn name(&self) -> String {
         self.0.get_info().name
     }
@@ -41,7 +41,7 @@ impl Adapter {
         format!("{} {}", info.driver, info.driver_info).trim().to_owned()
     }
 
-    /// Whether it is treated as a GPU or as a software driver. With `ODDROAD_AS_HARDWARE=1`, every
+    /// Whether the adapter is treated as a GPU or as a software driver. With `ODDROAD_AS_HARDWARE=1`, every
     /// adapter is treated as a GPU, so that a machine without one can run a GPU's kernels.
     pub fn class(&self) -> Class {
         let forced = std::env::var_os("ODDROAD_AS_HARDWARE").is_some_and(|it| it == "1");
@@ -77,12 +77,12 @@ impl Adapter {
         ]
     }
 
-    /// Opens it, with the largest buffers that it allows.
+    /// Opens the adapter, with the largest buffers that it allows.
     pub fn open(&self) -> Result<Gpu> {
         self.open_with(self.0.features() & WELCOME, self.0.limits())
     }
 
-    /// Opens it as the least that wgpu promises: default limits, and no optional features.
+    /// Opens the adapter as the least that wgpu promises: default limits, and no optional features.
     pub fn open_plain(&self) -> Result<Gpu> {
         self.open_with(wgpu::Features::empty(), wgpu::Limits::default())
     }
@@ -201,7 +201,7 @@ enum Fault {
 /// ```
 #[derive(Clone, Debug)]
 pub struct Gpu {
-    /// How programs on it are planned, within what the adapter can do.
+    /// How programs on this GPU are planned, within what the adapter can do.
     pub options: Options,
     /// Where the verdicts of [`Device::auto`](crate::Device::auto) are kept between processes, and
     /// on Vulkan the compiled pipelines.
@@ -216,7 +216,7 @@ pub struct Gpu {
     pub(super) queue: wgpu::Queue,
     /// The first thing that went wrong. Nothing that the device gives after it is trusted.
     fault: Arc<OnceLock<Fault>>,
-    /// The same adapter with cooperative matrices, or why not, once they have been asked for.
+    /// This adapter with cooperative matrices, or why not, once they have been asked for.
     pub(super) mixed: Arc<OnceLock<Result<Gpu, String>>>,
 }
 
@@ -228,7 +228,7 @@ impl PartialEq for Gpu {
 }
 
 impl Gpu {
-    /// The adapter that it was opened on.
+    /// The adapter that this GPU was opened on.
     pub fn adapter(&self) -> &Adapter {
         &self.adapter
     }
@@ -250,9 +250,9 @@ impl Gpu {
     pub(super) fn check(&self) -> Result<()> {
         match self.fault.get() {
             None => Ok(()),
-            Some(Fault::OutOfMemory) => {
-                Err(Error::Gpu("it ran out of memory under way; lower --batch or --size".into()))
-            }
+            Some(Fault::OutOfMemory) => Err(Error::Gpu(
+                "it ran out of memory under way; lower the batch or the size".into(),
+            )),
             Some(Fault::Other(cause)) => Err(Error::Gpu(cause.clone())),
         }
     }

@@ -5,12 +5,14 @@
 //! Most code reaches all this through [`Device`](crate::Device).
 
 mod adapter;
-pub(crate) mod cache;
+mod cache;
+mod class;
 mod discovery;
 mod layout;
 mod lower;
 mod memory;
 mod plan;
+mod planning;
 mod probe;
 mod program;
 mod resources;
@@ -19,8 +21,11 @@ mod target;
 mod tile;
 
 pub use adapter::{Adapter, Gpu};
+pub use class::{Class, Matrices};
 pub use discovery::{adapters, missing_nvidia_card};
+#[doc(hidden)]
 pub use plan::{Dispatch, Plan};
 pub use program::Program;
-pub use target::{Class, Matrices, Options, Target};
+pub use target::{Options, Target};
+#[doc(hidden)]
 pub use tile::Tile;

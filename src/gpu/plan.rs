@@ -1,22 +1,19 @@
 //! A lowered graph, as plain data that needs no device.
 
 use super::layout::{QUAD_BYTES, View};
-use super::{Target, lower, memory};
-use crate::Result;
-use crate::graph::Graph;
 
 /// One launch of one kernel.
 #[derive(Clone, Debug)]
 pub struct Dispatch {
-    /// What it computes.
+    /// What the dispatch computes.
     pub name: String,
-    /// Its complete WGSL source.
+    /// The dispatch's complete WGSL source.
     pub source: String,
     /// The entry point in that source.
     pub entry: &'static str,
     /// The workgroups across and down.
     pub grid: [u32; 2],
-    /// Its floating-point operations, where it is a matrix product.
+    /// The floating-point operations of a dispatch that is a matrix product.
     pub flops: f64,
     pub(super) bindings: Vec<Binding>,
 }
@@ -69,21 +66,6 @@ pub struct Plan {
 }
 
 impl Plan {
-    /// Lowers `graph` and plans its memory.
-    pub fn new(graph: &Graph, target: &Target) -> Result<Self> {
-        lower::lower(graph, target).map(|plan| plan.with_memory(target))
-    }
-
-    /// One dispatch of about this many operations, all multiply-adds, for an empty graph.
-    pub(super) fn arithmetic(target: &Target, flops: f64) -> Result<Self> {
-        lower::arithmetic(target, flops).map(|plan| plan.with_memory(target))
-    }
-
-    fn with_memory(mut self, target: &Target) -> Self {
-        (self.homes, self.allocations) = memory::allocate(&self, !target.options.guarded);
-        self
-    }
-
     /// The dispatches of one run, in order.
     pub fn dispatches(&self) -> &[Dispatch] {
         &self.dispatches
@@ -97,10 +79,5 @@ impl Plan {
     /// The device memory that it needs.
     pub fn bytes(&self) -> u64 {
         self.allocations.iter().map(|&quads| (quads * QUAD_BYTES) as u64).sum()
-    }
-
-    /// The most memory that is alive at once, which no plan of these dispatches could go below.
-    pub fn live_bytes(&self) -> u64 {
-        (memory::most_alive(self) * QUAD_BYTES) as u64
     }
 }

@@ -12,14 +12,14 @@ const COLUMNS: usize = 70;
 const DEPTH: usize = 72;
 
 impl Gpu {
-    /// The same adapter and options with cooperative matrices, for graphs in mixed precision.
+    /// This GPU with cooperative matrices, for graphs in mixed precision.
     ///
     /// They are experimental in wgpu, so they get a device of their own. The first call multiplies
     /// matrices whose product is known, and fails unless every value is exact.
     pub fn mixed(&self) -> Result<Self> {
         let mixed = self.mixed.get_or_init(|| self.probe()).clone().map_err(|reason| {
             let problem = format!("{} cannot use mixed precision: {reason}", self.adapter());
-            Error::invalid(problem, "use --precision f32")
+            Error::invalid(problem, "compute in f32")
         });
         mixed.map(|mut mixed| {
             mixed.options = self.options;

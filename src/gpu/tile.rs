@@ -79,7 +79,7 @@ impl Tile {
         self.class
     }
 
-    /// Its name in tests and in the names of dispatches.
+    /// The tile's name in tests and in the names of dispatches.
     pub fn name(self) -> String {
         let [rows, columns] = self.size();
         match (self.core, self.class) {

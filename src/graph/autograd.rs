@@ -13,7 +13,7 @@ impl<'t> Tensor<'t> {
         self.scaled_gradients(self.trace.constant(Shape::SCALAR, 1.0), variables)
     }
 
-    /// The same, times the single number `scale`.
+    /// The gradients, times the single number `scale`.
     pub(super) fn scaled_gradients(self, scale: Self, variables: &[Variable]) -> Vec<Self> {
         let trace = self.trace;
         let sources: Vec<_> = variables.iter().map(|&variable| trace.variable(variable)).collect();

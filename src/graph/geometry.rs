@@ -26,7 +26,7 @@ impl Filter {
         Self { kernel: extent, stride: [1; 2], padding: [0; 2] }
     }
 
-    /// The height and width that it makes of `input`, or `None` if the kernel does not fit.
+    /// The height and width that the filter makes of `input`, or `None` if the kernel does not fit.
     pub fn output(self, input: [usize; 2]) -> Option<[usize; 2]> {
         let along = |axis: usize| {
             let room = (input[axis] + 2 * self.padding[axis]).checked_sub(self.kernel[axis])?;

@@ -47,7 +47,7 @@ impl Node {
         }
     }
 
-    /// What it does and to what, for a profile or an error.
+    /// The node's operation and shapes, for a profile or an error.
     pub fn describe(&self, graph: &Graph) -> String {
         let shapes = match self.op {
             Op::Convolve(it, _) => format!("{} to {}", it.input, it.output),

@@ -9,7 +9,7 @@ use super::{Graph, Node, Op, Pointwise, Update, Value};
 const MOST_BINDINGS: usize = 8;
 
 impl Graph {
-    /// The same computation in fewer nodes. [`Device::compile`](crate::Device::compile) runs this.
+    /// An equivalent graph with fewer nodes. [`Device::compile`](crate::Device::compile) runs this.
     ///
     /// Repeated work is done once, and each bias, activation, sum and frozen BatchNorm joins the
     /// operation before it, so that the tensor between them is never stored.

@@ -38,7 +38,7 @@ impl LossScale {
 }
 
 impl Graph {
-    /// The same graph in this precision. For mixed precision, the loss scale of each optimiser is
+    /// Converts the graph to this precision. For mixed precision, the loss scale of each optimiser is
     /// declared in `variables`, which are those that the graph was traced with.
     pub fn with_precision(mut self, precision: Precision, variables: &mut Variables) -> Self {
         if precision == Precision::Mixed && self.precision != precision {
@@ -55,7 +55,7 @@ impl Graph {
         Self { precision, ..self }
     }
 
-    /// What its convolutions multiply.
+    /// The precision of the graph's convolutions.
     pub fn precision(&self) -> Precision {
         self.precision
     }

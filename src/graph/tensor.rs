@@ -24,17 +24,17 @@ impl<'t> Tensor<'t> {
         Self { trace, value, tracked: true }
     }
 
-    /// The trace that it belongs to.
+    /// The trace that the tensor belongs to.
     pub fn trace(self) -> &'t Trace<'t> {
         self.trace
     }
 
-    /// Its shape.
+    /// The tensor's shape.
     pub fn shape(self) -> Shape {
         self.trace.graph.borrow().shape(self.value)
     }
 
-    /// The same values, as a constant that no gradient flows through.
+    /// This tensor's values, as a constant that no gradient flows through.
     pub fn detach(self) -> Self {
         Self { tracked: false, ..self }
     }

@@ -32,15 +32,15 @@ pub enum Role {
 /// Where a variable starts.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Init {
-    /// The same value throughout.
+    /// One value throughout.
     Constant(f32),
     /// A uniform distribution from minus this bound to plus it.
     Uniform(f32),
     /// A normal distribution.
     Normal {
-        /// Its mean, which the variable holds until it is drawn.
+        /// The distribution's mean, which the variable holds until it is drawn.
         mean: f32,
-        /// Its standard deviation.
+        /// The distribution's standard deviation.
         deviation: f32,
     },
 }
@@ -110,22 +110,22 @@ impl Variables {
         }
     }
 
-    /// The name that it was declared with.
+    /// The name that a variable was declared with.
     pub fn name(&self, variable: Variable) -> &str {
         &self.0[variable.0].name
     }
 
-    /// The role that it was declared with.
+    /// The role that a variable was declared with.
     pub fn role(&self, variable: Variable) -> Role {
         self.0[variable.0].role
     }
 
-    /// The shape that it was declared with.
+    /// The shape that a variable was declared with.
     pub fn shape(&self, variable: Variable) -> Shape {
         <[usize; 4]>::from(self[variable].dim()).into()
     }
 
-    /// Its values, to change in place.
+    /// A variable's values, to change in place.
     pub fn values_mut(&mut self, variable: Variable) -> ndarray::ArrayViewMut4<'_, f32> {
         self.0[variable.0].values.view_mut()
     }

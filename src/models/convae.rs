@@ -15,11 +15,12 @@ pub const PIXEL_RANGE: [f64; 2] = [0.0, 1.0];
 const POOL: Filter = Filter::square(2, 2, 0);
 
 /// The two networks that fit the paper's text. Each leaves a sixth of a colour frame's values.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 pub enum Network {
     /// Three 4x4 convolutions of stride 2, with 32, 64 and 32 channels
+    #[default]
     Compact,
     /// After Hasan et al.: 11x11, 5x5 and 3x3, with 512, 256 and 128 channels and two poolings
     Hasan,
@@ -147,8 +148,8 @@ impl ConvAe {
         self.encoder.forward(frames).0
     }
 
-    /// The frames as the decoder draws them from the bottleneck.
-    pub fn redraw<'t>(&self, frames: Tensor<'t>) -> Tensor<'t> {
+    /// The frames as the decoder reconstructs them from the bottleneck.
+    pub fn reconstruct<'t>(&self, frames: Tensor<'t>) -> Tensor<'t> {
         let (mut x, mut pooled) = self.encoder.forward(frames);
         for deconv in &self.decoder[..2] {
             x = deconv.forward(x).activate(self.encoder.network.activation());
@@ -166,7 +167,7 @@ impl ConvAe {
     ) -> Result<Step> {
         let objective = ("reconstruction", "decoder.");
         self.encoder.training_step(variables, batch, learning_rate, objective, |frames| {
-            mse(self.redraw(frames), frames)
+            mse(self.reconstruct(frames), frames)
         })
     }
 }

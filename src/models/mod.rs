@@ -23,7 +23,12 @@ pub struct Step {
 pub type Losses = Vec<(&'static str, f32)>;
 
 impl Step {
-    fn new(trace: &Trace, losses: &[(&'static str, Tensor)], non_finite: Tensor) -> Result<Self> {
+    /// Ends a `trace`. `non_finite` is what [`Adam::minimize`](crate::nn::Adam::minimize) returns.
+    pub fn new(
+        trace: &Trace,
+        losses: &[(&'static str, Tensor)],
+        non_finite: Tensor,
+    ) -> Result<Self> {
         let (losses, mut outputs): (Vec<_>, Vec<_>) = losses.iter().copied().unzip();
         outputs.push(non_finite);
         Ok(Self { graph: trace.finish(&outputs)?, losses })

@@ -11,7 +11,7 @@ pub struct ResNet {
     blocks: Vec<Block>,
 }
 
-/// Two of its feature maps.
+/// Two of ResNet's feature maps.
 #[derive(Clone, Copy)]
 pub struct Maps<'t> {
     /// The first convolution's 64 channels, at half the frame's size: colour, edges and light.
@@ -37,7 +37,7 @@ impl ResNet {
         Self { stem, blocks }
     }
 
-    /// Traces it on frames from 0 to 1.
+    /// Traces the network on frames from 0 to 1.
     pub fn forward<'t>(&self, frames: Tensor<'t>) -> Maps<'t> {
         let stem = self.stem.forward(as_in_imagenet(frames)).activate(Activation::Relu);
         let pooled = stem.max_pool(Filter::square(3, 2, 1));

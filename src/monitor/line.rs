@@ -18,8 +18,10 @@ pub struct Line {
     pub p_value: Option<f64>,
     /// Whether this camera is in alarm.
     pub alarm: bool,
-    /// Why.
+    /// The reason for the alarm.
     pub reason: Option<Reason>,
+    /// For a novel frame, the name of the signal that stands out most.
+    pub why: Option<&'static str>,
     /// The frames of this camera that have been dropped so far, to keep up.
     pub dropped: u64,
     /// The time from the decoded frame to this line.

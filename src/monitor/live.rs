@@ -49,7 +49,7 @@ impl LiveInput {
         let tracks = playback.cameras.tracks();
         if tracks.len() > 1 || tracks.len() < playback.cameras.0.len() {
             let problem = "a camera or a stream gives one track, by its number";
-            return Err(Error::invalid(problem, "give --camera one number, or leave it out"));
+            return Err(Error::invalid(problem, "give one number, or none"));
         }
         let feed = |(index, name): (usize, &OsString)| {
             let (path, mut camera) = (Path::new(name), shown(name));

@@ -4,6 +4,7 @@
 //! alarm with a [`Reason`]. [`Watch`] runs one on cameras, streams or files, and a [`Recorder`]
 //! keeps the frames around its alarms. `examples/monitor.rs` feeds one with pixel buffers.
 
+mod alarm_rate;
 mod evidence;
 mod freeze;
 mod line;
@@ -20,6 +21,7 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 use std::fmt::Display;
 
+pub use alarm_rate::{AlarmCounter, AlarmRate};
 use evidence::Evidence;
 use freeze::Freeze;
 use image::DynamicImage;
@@ -126,9 +128,8 @@ impl Monitor {
         within("the timeout, in seconds,", timeout, 0.01..=3600.0)?;
         let mut scoring = detector.scoring(device, 1)?;
         scoring.score_view(&DynamicImage::new_rgb8(1, 1))?;
-        let (rate, frames) =
-            (detector.settings().false_alarm_rate, detector.calibration().scores().len());
-        let evidence = Evidence::new(rate, frames, patience);
+        let evidence =
+            Evidence::new(detector.settings().false_alarm_rate, detector.calibration(), patience);
         let fresh = Camera { last_time: None, evidence, freeze: Freeze::default(), blank: 0.0 };
         let (framing, grid) = (detector.framing().clone(), Grid::new(detector.framing()));
         Ok(Self { scoring, framing, grid, timeout, patience, fresh, cameras: HashMap::new() })

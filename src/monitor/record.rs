@@ -26,7 +26,7 @@ const BLOCK: u64 = 4096;
 /// What to record.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Recording {
-    /// It gets a folder for each alarm, numbered on from any that it has.
+    /// This folder gets a subfolder for each alarm, numbered on from any that it has.
     pub folder: PathBuf,
     /// The seconds to keep on each side of an alarm's start and of its end.
     pub margin: f64,
@@ -210,7 +210,7 @@ impl Disk {
         if self.used > self.budget_bytes {
             let problem =
                 format!("{} has reached its budget, so recording stops", self.folder.display());
-            return Err(Error::invalid(problem, "move its alarms away, or raise --record-budget"));
+            return Err(Error::invalid(problem, "move its alarms away, or raise the budget"));
         }
         let folder = self.folder_of(alarm)?;
         let scores = folder.join("scores.jsonl");

@@ -1,4 +1,4 @@
-//! Tells a scene from a flat picture or static, which some networks redraw well and so call normal.
+//! Tells a scene from a flat picture or static, which some networks reconstruct well and so call normal.
 
 use std::collections::BTreeMap;
 

@@ -59,7 +59,7 @@ pub(super) struct Feed {
     /// The camera that its frames belong to, if there is just one.
     pub camera: Option<String>,
     pub reader: Reader,
-    /// Whether its frames come at their own pace, and whether they can fail to come.
+    /// Whether the source's frames come at their own pace, and whether they can fail to come.
     pub drops: bool,
     pub can_stall: bool,
 }
@@ -107,7 +107,7 @@ impl Source {
                 let problem = "input options are for cameras and streams, and these are files";
                 return Err(Error::invalid(
                     problem,
-                    "leave out --input-option, or add --input-format",
+                    "leave out the input options, or name an input format",
                 ));
             }
             [name] if name == "-" => {

@@ -156,6 +156,7 @@ impl Watch {
             p_value: score.map(|score| score.p_value),
             alarm: alarm.is_some(),
             reason: alarm,
+            why: score.and_then(|score| score.why),
             dropped: dropped.load(Relaxed),
             latency_ms: thousandths(
                 frame.as_ref().map_or(0.0, |it| 1e3 * it.arrival.elapsed().as_secs_f64()),

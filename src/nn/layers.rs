@@ -5,7 +5,7 @@ use crate::graph::{Filter, Init, Role, Shape, Tensor, Variable, Variables};
 /// Which statistics BatchNorm uses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mode {
-    /// Those of the batch, which also update the running ones.
+    /// The batch's statistics, which also update the running ones.
     Training,
     /// The running ones, so that a frame's result does not depend on its batch.
     Frozen,

@@ -10,8 +10,8 @@ use image::{DynamicImage, RgbImage};
 use serde::Serialize;
 
 use super::heat_map;
-use crate::data::{Footage, Frames, Framing, ImageFiles, Place, Size, fingerprint, shrunk};
-use crate::{Detector, Device, Extras, Result, Score};
+use crate::data::{Footage, ImageFiles, Place, Size, fingerprint, shrunk};
+use crate::{Detector, Device, Extras, Finding, Result, Score};
 
 /// The pixels in a shown frame, and in a thumbnail. They bound the size of the page.
 pub const LARGE: u64 = 384 * 216;
@@ -24,8 +24,8 @@ pub struct Kept {
     pub kind: Option<String>,
     pub score: Score,
     pub picture: DynamicImage,
-    /// As the network saw it.
-    pub prepared: DynamicImage,
+    /// The frame as the networks saw it.
+    pub pixels: Vec<u8>,
 }
 
 /// Pictures are `data:` addresses.
@@ -36,65 +36,37 @@ pub struct Card {
     score: Score,
     picture: String,
     heat: Option<String>,
-    redrawn: Option<String>,
+    reconstruction: Option<String>,
     /// Each one's name, and its picture if the file is still as it was.
     nearest: Vec<(String, Option<String>)>,
 }
 
 /// Scores the frames again, for their heat maps and neighbours.
 pub fn cards(detector: &Detector, device: &Device, kept: &[&Kept]) -> Result<Vec<Card>> {
-    let frames: Vec<_> = kept.iter().map(|kept| kept.prepared.clone()).collect();
-    let count = frames.len();
-    let frames = AlreadyFramed(frames, detector.framing());
-    let extras = Extras { map: true, nearest: true, ..Extras::default() };
-    let (mut drawn, mut nearest) = (Vec::new(), Vec::new());
-    detector.scoring_with(device, detector.batch_for(count), extras)?.stream(
-        &frames,
-        |index, found| {
-            let (found, picture) = (found?, shrunk(&kept[index].picture, LARGE)?);
-            let map = found.map.zip(detector.map_scale().ok());
-            let size = Size::new(picture.width(), picture.height());
-            let heat = map.map(|(map, scale)| {
-                embedded(&heat_map(&picture, detector.framing().spread(map, size).view(), scale))
-            });
-            drawn.push((embedded(&picture), heat));
-            nearest.push(Vec::from_iter(found.nearest.into_iter().take(NEIGHBOURS)));
-            Ok(())
-        },
-    )?;
-    let redrawn = detector.reconstruct(device, &frames).unwrap_or_default();
-    let (known, pictures) =
-        (detector.known_frames(), known_pictures(detector, nearest.iter().flatten()));
+    let extras = Extras { map: true, nearest: true, reconstruction: true, ..Extras::default() };
+    let mut scoring = detector.scoring_with(device, 1, extras)?;
+    let findings = kept.iter().map(|kept| scoring.find_prepared(kept.pixels.clone()));
+    let findings = findings.collect::<Result<Vec<_>>>()?;
+    let shown = findings.iter().flat_map(|found| found.nearest.iter().take(NEIGHBOURS));
+    let (known, pictures) = (detector.known_frames(), known_pictures(detector, shown));
     let neighbour = |index: &usize| (known[*index].place.to_string(), pictures.get(index).cloned());
-    let card = |(index, (kept, (picture, heat))): (usize, (&&Kept, _))| {
+    let card = |(kept, found): (&&Kept, &Finding)| {
+        let picture = shrunk(&kept.picture, LARGE)?;
+        let size = Size::new(picture.width(), picture.height());
+        let map = found.map.as_ref().map(|map| detector.framing().spread(map.view(), size));
         Ok(Card {
             name: kept.name.clone(),
             kind: kept.kind.clone(),
             score: kept.score,
-            picture,
-            heat,
-            redrawn: redrawn.get(index).map(thumbnail).transpose()?,
-            nearest: nearest[index].iter().map(neighbour).collect(),
+            picture: embedded(&picture),
+            heat: map
+                .zip(detector.map_scale().ok())
+                .map(|(map, scale)| embedded(&heat_map(&picture, map.view(), scale))),
+            reconstruction: found.reconstruction.as_ref().map(thumbnail).transpose()?,
+            nearest: found.nearest.iter().take(NEIGHBOURS).map(neighbour).collect(),
         })
     };
-    kept.iter().zip(drawn).enumerate().map(card).collect()
-}
-
-/// Frames as the network saw them.
-struct AlreadyFramed<'a>(Vec<DynamicImage>, &'a Framing);
-
-impl Frames for AlreadyFramed<'_> {
-    fn count(&self) -> usize {
-        self.0.len()
-    }
-
-    fn frame(&self, index: usize) -> Result<Cow<'_, DynamicImage>> {
-        self.0.frame(index)
-    }
-
-    fn framing(&self) -> Option<&Framing> {
-        Some(self.1)
-    }
+    kept.iter().zip(&findings).map(card).collect()
 }
 
 /// The thumbnails of those of these known frames that are at hand, and still as they were in training.
@@ -103,6 +75,7 @@ fn known_pictures<'a>(
     indices: impl Iterator<Item = &'a usize>,
 ) -> BTreeMap<usize, String> {
     let (known, framing) = (detector.known_frames(), detector.framing());
+    let format = detector.networks[detector.nearest_network().unwrap_or(0)].settings.format;
     let candidates = indices.flat_map(|&index| {
         let place = &known[index].place;
         detector.locate(&place.path).map(move |path| (Place { path, ..place.clone() }, index))
@@ -112,8 +85,7 @@ fn known_pictures<'a>(
     let pictures = footage.iter().flat_map(Footage::each_shot).filter_map(|mut shot| {
         let (index, picture) = (indices[shot.file], Cow::Owned(shot.take_picture().ok()?));
         let picture = framing.levelled(picture, &shot.place).ok()?;
-        let prepared =
-            detector.settings().format.prepare(&framing.view(Cow::Borrowed(&picture))).ok()?;
+        let prepared = format.prepare(&framing.view(Cow::Borrowed(&picture))).ok()?;
         (fingerprint(&prepared) == known[index].fingerprint)
             .then_some((index, thumbnail(&picture).ok()?))
     });

@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::gallery::{self, Kept, thumbnail};
 use super::top::Top;
 use crate::data::{Place, Shot};
-use crate::stats::{Colours, PixelFigures, sketch};
+use crate::stats::{Colours, PixelFigures, SKETCH, sketch};
 use crate::{Detector, Extras, Finding, Score, Truth};
 
 const SHOWN: usize = 12;
@@ -47,7 +47,7 @@ pub(super) struct Dot {
     name: String,
     score: Score,
     picture: Option<String>,
-    /// Its truth or, where that is unknown, whether it was flagged.
+    /// The frame's truth or, where that is unknown, whether it was flagged.
     pub group: usize,
     #[serde(skip)]
     pub sketch: Vec<f32>,
@@ -55,8 +55,13 @@ pub(super) struct Dot {
 
 impl<'a> Report<'a> {
     /// What the findings should be made with. A larger picture does no harm.
-    pub const EXTRAS: Extras =
-        Extras { features: true, map: false, nearest: false, picture: Some(gallery::LARGE) };
+    pub const EXTRAS: Extras = Extras {
+        features: true,
+        map: false,
+        nearest: false,
+        reconstruction: false,
+        picture: Some(gallery::LARGE),
+    };
 
     /// A report on this detector's findings, with none yet.
     pub fn new(detector: &'a Detector) -> Self {
@@ -77,7 +82,7 @@ impl<'a> Report<'a> {
     /// its [`place`](crate::data::Frames::place).
     pub fn add(&mut self, truth: Truth, shot: &Shot, found: &Finding) {
         let (score, format, index) =
-            (found.score, self.detector.settings().format, self.frames.len());
+            (found.score, self.detector.pipeline().settings().format, self.frames.len());
         if shot.place.frame.is_some() && !shot.place.path.as_os_str().is_empty() {
             match (Place { frame: None, ..shot.place.clone() }.to_string(), self.videos.last_mut())
             {
@@ -90,17 +95,17 @@ impl<'a> Report<'a> {
         let known = self.truths.iter().rposition(|other| *other == truth);
         self.truths.extend(known.is_none().then(|| truth.clone()));
         let number = known.unwrap_or(self.truths.len() - 1);
-        let colour = Colours::of_frame(found.pixels, format.grey);
+        let colour = Colours::of_frame(&found.pixels[0], format.grey);
         self.frames.push(Frame { truth: number, colour, score, seconds: shot.seconds });
 
-        let prepared = || format.picture(found.pixels.to_vec());
+        let prepared = || format.picture(found.pixels[0].clone());
         let picture = || found.picture.clone().map_or_else(prepared, DynamicImage::from);
         self.dots[usize::from(score.novel)].offer(self.random.random(), None, || Dot {
             name: shot.place.to_string(),
             score,
             picture: thumbnail(&picture()).ok(),
             group: if truth == Truth::Unknown { score.novel.into() } else { number },
-            sketch: sketch(found.features.unwrap_or_default()),
+            sketch: sketch(found.features.as_deref().unwrap_or_default(), SKETCH),
         });
         let kind = if let Truth::Novel(kind) = &truth { kind.as_ref() } else { None };
         let keep = || Kept {
@@ -108,7 +113,7 @@ impl<'a> Report<'a> {
             kind: kind.cloned(),
             score,
             picture: picture(),
-            prepared: prepared(),
+            pixels: found.pixels.concat(),
         };
         let moment =
             shot.seconds.map(|seconds| (self.videos.len(), (seconds / MOMENT_SECONDS) as i64));

@@ -38,14 +38,19 @@ impl Report<'_> {
         let flagged = self.frames.iter().filter(|frame| frame.score.novel).count();
         let verdict = match rows.split_last() {
             Some((pooled, kinds)) => {
-                let kinds = kinds
-                    .iter()
-                    .map(|it| (&*it.kind, &it.figures, it.baselines[0].max(it.baselines[1])));
-                verdict::of_figures(&pooled.figures, &kinds.collect::<Vec<_>>())
+                let trivial = |row: &Row| row.baselines[0].max(row.baselines[1]);
+                let kinds: Vec<_> =
+                    kinds.iter().map(|it| (&*it.kind, &it.figures, trivial(it))).collect();
+                verdict::of_figures(
+                    &pooled.figures,
+                    trivial(pooled),
+                    summary.false_alarm_rate,
+                    &kinds,
+                )
             }
             None => {
-                let rate = summary.settings.false_alarm_rate;
-                verdict::of_counts(flagged, self.frames.len(), rate, summary.calibration_frames)
+                let rate = summary.false_alarm_rate;
+                verdict::of_counts(flagged, self.frames.len(), rate, summary.calibration_scenes)
             }
         };
         let dots: Vec<_> = self.dots.iter().flat_map(Top::items).collect();
@@ -53,7 +58,6 @@ impl Report<'_> {
         let context = context! {
             style => include_str!("page.css"),
             verdict => Serde(verdict),
-            network => summary.settings.describe_network(),
             frames => self.frames.len(),
             flagged,
             unreadable => self.unreadable,
@@ -108,7 +112,7 @@ impl Report<'_> {
     }
 
     fn charts(&self, with_truth: bool, threshold: f32) -> Vec<Chart> {
-        let known = ("known frames, held out from training", self.detector.calibration().scores());
+        let known = ("known frames, in calibration", self.detector.calibration().scores());
         if !with_truth {
             let scores = self.of(|_| true, |frame| frame.score.score);
             return vec![
@@ -135,7 +139,7 @@ impl Report<'_> {
         }
     }
 
-    /// Those of the videos with the most flagged frames.
+    /// The timelines of the videos with the most flagged frames.
     fn timelines(&self, threshold: f32) -> Vec<String> {
         let mut videos: Vec<_> =
             self.videos.iter().map(|(name, it)| (name, &self.frames[it.clone()])).collect();

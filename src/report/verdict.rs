@@ -42,13 +42,26 @@ pub fn of_counts(novel: usize, frames: usize, rate: f64, calibration_frames: usi
     }
 }
 
-/// `kinds` has each kind's figures, and the best AUROC of the trivial baselines on it.
-pub fn of_figures(pooled: &Figures, kinds: &[(&str, &Figures, f64)]) -> Verdict {
+/// `trivial` is the best AUROC of the trivial baselines, and `rate` the false-alarm rate that the model
+/// promises. `kinds` has each kind's figures, and that AUROC on it.
+pub fn of_figures(
+    pooled: &Figures,
+    trivial: f64,
+    rate: f64,
+    kinds: &[(&str, &Figures, f64)],
+) -> Verdict {
     let (tone, how) = match pooled.auroc_interval {
-        [low, _] if low >= 0.9 => ("good", "tells novel frames from normal ones well"),
-        [low, _] if low > 0.5 => ("mixed", "tells novel frames from normal ones in part"),
         [_, high] if high < 0.5 => ("bad", "ranks novel frames as more familiar than normal ones"),
-        _ => ("bad", "is not shown to beat chance on these frames"),
+        [low, _] if low <= 0.5 => ("bad", "is not shown to beat chance on these frames"),
+        _ if pooled.detection_rate < 0.5 => ("bad", "misses most of the novel frames"),
+        _ if pooled.false_alarm_rate > 2.0 * rate + 0.05 => ("bad", "flags too many normal frames"),
+        _ if pooled.auroc < trivial => {
+            ("mixed", "ranks frames worse than brightness or mean colour does")
+        }
+        [low, _] if low >= 0.9 && pooled.detection_rate >= 0.8 => {
+            ("good", "tells novel frames from normal ones well")
+        }
+        _ => ("mixed", "tells novel frames from normal ones in part"),
     };
     let mut detail = format!(
         "It flags {} of the novel frames and {} of the normal ones, with an AUROC of {:.3}.",
@@ -67,4 +80,29 @@ pub fn of_figures(pooled: &Figures, kinds: &[(&str, &Figures, f64)]) -> Verdict 
         trivial >= figures.auroc
     });
     Verdict { tone, headline: format!("The model {how}."), detail }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::stats::Confusion;
+
+    #[test]
+    fn a_good_ranking_alone_is_not_headed_as_good() {
+        let headline = |detection_rate, false_alarm_rate, trivial| {
+            let figures = Figures {
+                auroc: 0.96,
+                auroc_interval: [0.93, 0.98],
+                average_precision: 0.9,
+                false_alarm_rate,
+                detection_rate,
+                confusion: Confusion::of([0, 0], [100, 100]),
+            };
+            of_figures(&figures, trivial, 0.05, &[]).headline
+        };
+        assert!(headline(0.9, 0.05, 0.7).contains("well"));
+        assert!(headline(0.04, 0.0, 0.7).contains("misses most"));
+        assert!(headline(0.9, 0.3, 0.7).contains("too many"));
+        assert!(headline(0.9, 0.05, 0.99).contains("worse than brightness"));
+    }
 }

@@ -127,7 +127,7 @@ fn places_of(
 }
 
 struct Collector {
-    /// Those of the frames.
+    /// The stems of the frames.
     stems: HashSet<String>,
     labels: BTreeMap<Name, Label>,
     /// The folders of the labels in this file that name none themselves.

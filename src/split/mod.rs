@@ -13,7 +13,7 @@ use rand::seq::SliceRandom;
 use rand_chacha::ChaCha8Rng;
 pub use rules::Rule;
 
-use crate::data::stem;
+use crate::data::bdd_ride;
 use crate::error::within;
 use crate::{Error, Result};
 
@@ -60,7 +60,7 @@ impl Labels {
         {
             return Err(Error::invalid(
                 format!("cannot tell whether the masks hold train ids or label ids: {reason}"),
-                "give --mask-ids train or --mask-ids label, or give the classes by number",
+                "say which ids they are, or give the classes by number",
             ));
         }
         rules.iter().try_for_each(|rule| rule.check(&self.known))?;
@@ -108,10 +108,8 @@ impl Labels {
 /// What the frames of one ride share: the first eight characters of a BDD name, or else the video
 /// in the label, or else the folder. In one flat folder, other frames are each their own ride.
 fn ride(path: &Path, label: &Label, several_folders: bool) -> PathBuf {
-    let name = stem(path);
-    let hexadecimal = |part: &str| part.len() == 8 && part.bytes().all(|it| it.is_ascii_hexdigit());
-    match (&name.split('-').collect::<Vec<_>>()[..], &label.video, path.parent()) {
-        ([ride, clip, ..], ..) if hexadecimal(ride) && hexadecimal(clip) => ride.into(),
+    match (bdd_ride(path), &label.video, path.parent()) {
+        (Some(ride), ..) => ride.into(),
         (_, Some(video), _) => video.into(),
         (_, _, Some(folder)) if several_folders => folder.into(),
         _ => path.into(),

@@ -1,20 +1,28 @@
 //! Turns a score into a p-value, by its rank among known frames that nothing was fitted on.
 
-use std::ops::Range;
-
 use crate::{Error, Result};
 
-/// The scores of held-out known frames.
+/// The scores of known frames that nothing was fitted on.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Calibration {
     ascending: Vec<f32>,
+    /// The frames that one scene has on average, rounded down.
+    copies: usize,
 }
 
 impl Calibration {
     /// Takes the scores in any order.
-    pub fn new(mut scores: Vec<f32>) -> Self {
+    pub fn new(scores: Vec<f32>) -> Self {
+        let scenes = scores.len();
+        Self::of_scenes(scores, scenes)
+    }
+
+    /// Takes the scores of frames that show only this many distinct scenes.
+    ///
+    /// In a p-value, a new frame then counts for as many frames as a scene has, and not for one.
+    pub fn of_scenes(mut scores: Vec<f32>, scenes: usize) -> Self {
         scores.sort_by(f32::total_cmp);
-        Self { ascending: scores }
+        Self { copies: (scores.len() / scenes.max(1)).max(1), ascending: scores }
     }
 
     /// The fewest scores with which a p-value can be as low as `false_alarm_rate`.
@@ -41,40 +49,21 @@ impl Calibration {
         self.ascending.iter().enumerate().find(enough).map(|(_, &score)| score)
     }
 
-    /// Fails unless it has a threshold for this rate.
+    /// Fails unless there is a threshold for this rate.
     pub(crate) fn require_rate(&self, false_alarm_rate: f64) -> Result<()> {
         self.threshold(false_alarm_rate).map(drop).ok_or_else(|| {
-            let frames = self.ascending.len();
-            let problem = format!("{frames} frames cannot calibrate a rate of {false_alarm_rate}");
+            let scenes = self.ascending.len() / self.copies;
+            let problem =
+                format!("{scenes} distinct frames cannot calibrate a rate of {false_alarm_rate}");
             Error::invalid(problem, "calibrate on more, or raise the rate")
         })
     }
 
     /// The p-value of a score that is above the `lower` lowest, and no others.
-    fn p_value_above(&self, lower: usize) -> f64 {
-        (1 + self.ascending.len() - lower) as f64 / (1 + self.ascending.len()) as f64
+    pub(crate) fn p_value_above(&self, lower: usize) -> f64 {
+        (self.copies + self.ascending.len() - lower) as f64
+            / (self.copies + self.ascending.len()) as f64
     }
-}
-
-/// Which of `frames` frames, in the order of their drives, to hold out for calibration.
-///
-/// Neighbouring frames are near copies, so a single held-out frame would look fitted. This takes a
-/// fifth of the frames as ten runs, spread evenly. Where a fifth is less than `at_least` it takes
-/// more, and where that would be over half it gives `None`. `seed` moves the runs.
-pub fn hold_out(frames: usize, at_least: usize, seed: u64) -> Option<Vec<Range<usize>>> {
-    const RUNS: usize = 10;
-    let held = frames.div_ceil(5).max(at_least).max(2 * RUNS);
-    if held > frames / 2 {
-        return None;
-    }
-    // Steps of the golden ratio spread any few seeds evenly.
-    let phase = (0.5 + f64::from(seed as u32) * 0.618_033_988_749_895).fract();
-    let run = |index: usize| {
-        let (before, through) = (held * index / RUNS, held * (index + 1) / RUNS);
-        let fitted_before = ((frames - held) as f64 * (index as f64 + phase)) as usize / RUNS;
-        fitted_before + before..fitted_before + through
-    };
-    Some((0..RUNS).map(run).collect())
 }
 
 #[cfg(test)]
@@ -101,17 +90,9 @@ mod tests {
     }
 
     #[test]
-    fn a_fifth_is_held_out_as_ten_separate_runs() {
-        assert_eq!(hold_out(39, 19, 0), None);
-        assert_eq!(hold_out(150, 99, 0), None);
-        assert_eq!(hold_out(1000, 19, 0).unwrap()[..2], [40..60, 140..160]);
-        assert_eq!(hold_out(1000, 19, 1).unwrap()[..2], [9..29, 109..129]);
-        for frames in 40..500 {
-            let runs = hold_out(frames, 19, frames as u64).unwrap();
-            assert_eq!(runs.len(), 10);
-            assert_eq!(runs.iter().map(Range::len).sum::<usize>(), frames.div_ceil(5).max(20));
-            assert!(runs.iter().all(|run| run.len() >= 2 && run.end <= frames));
-            assert!(runs.windows(2).all(|pair| pair[0].end < pair[1].start));
-        }
+    fn near_copies_count_as_one_scene() {
+        let copies = Calibration::of_scenes([1.0, 2.0, 3.0].repeat(5), 3);
+        let single = Calibration::new(vec![1.0, 2.0, 3.0]);
+        assert!([0.0, 2.5, 9.0].iter().all(|&it| copies.p_value(it) == single.p_value(it)));
     }
 }

@@ -27,7 +27,7 @@ mod points;
 mod selection;
 mod svm;
 
-pub use calibration::{Calibration, hold_out};
+pub use calibration::Calibration;
 pub use colour::Colours;
 pub use metrics::{
     Confusion, auroc, auroc_interval, average_precision, precision_recall_curve, roc_curve,
@@ -37,5 +37,5 @@ pub use pca::Pca;
 pub(crate) use pixels::stretched;
 pub use pixels::{PixelFigures, PixelTally};
 pub use selection::Pool;
-pub(crate) use selection::sketch;
+pub(crate) use selection::{SKETCH, sketch};
 pub use svm::OneClassSvm;

@@ -1,6 +1,6 @@
 //! Novelty as the distance to the nearest known points.
 
-use ndarray::{Array1, Array2, ArrayView2, Axis, s};
+use ndarray::{ArcArray2, Array1, ArrayView2, Axis, s};
 
 use super::points::{Moments, map_rows, squared_lengths};
 use crate::error::within;
@@ -15,7 +15,7 @@ const TILE_VALUES: usize = 1 << 22;
 /// The bank is searched a tile at a time, so the distances to all of it never exist at once.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Neighbours {
-    pub(crate) bank: Array2<f32>,
+    pub(crate) bank: ArcArray2<f32>,
     pub(crate) count: usize,
 }
 
@@ -24,7 +24,7 @@ pub struct Neighbours {
 pub struct Nearest<'t> {
     /// How far each is.
     pub distances: Tensor<'t>,
-    /// Its row in the bank.
+    /// Each neighbour's row in the bank.
     pub rows: Tensor<'t>,
 }
 
@@ -36,7 +36,7 @@ impl Neighbours {
     pub fn fit(points: ArrayView2<f32>, count: usize) -> Result<Self> {
         Self::check(count)?;
         Moments::of(points)?;
-        Ok(Self { bank: points.to_owned(), count })
+        Ok(Self { bank: points.to_shared(), count })
     }
 
     /// The score of each row.
@@ -45,7 +45,7 @@ impl Neighbours {
             .remove_axis(Axis(1)))
     }
 
-    /// The score of each of its own points, among the others.
+    /// The score of each point of the bank, among the others.
     pub fn score_own(&self, device: &Device) -> Result<Array1<f32>> {
         let distances = map_rows(device, self.bank.view(), self.sizes(), |points| {
             self.search(points, points.shape(), self.count + 1).distances

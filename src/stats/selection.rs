@@ -7,7 +7,7 @@ use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
 /// Longer features are folded to this length, which keeps their distances to within a few percent.
-const SKETCH: usize = 384;
+pub(crate) const SKETCH: usize = 384;
 /// The frames, far apart, that measure how large the pool is in feature space.
 const LANDMARKS: usize = 8;
 /// Frames nearer than this share of that size count in part as copies of each other.
@@ -24,7 +24,7 @@ impl Pool {
     /// Adds a frame's score and its features, which must be as long as the others'.
     pub fn push(&mut self, score: f32, features: &[f32]) {
         self.scores.push(score);
-        self.sketches.extend(sketch(features));
+        self.sketches.extend(sketch(features, SKETCH));
     }
 
     /// The indices of up to `budget` frames, the most useful first.
@@ -88,13 +88,13 @@ fn squared_distance(a: ArrayView1<f32>, b: ArrayView1<f32>) -> f32 {
 
 /// Features as they are or, if they are long, added with scattered signs into scattered places: a
 /// count sketch.
-pub(crate) fn sketch(features: &[f32]) -> Vec<f32> {
-    if features.len() <= SKETCH {
+pub(crate) fn sketch(features: &[f32], length: usize) -> Vec<f32> {
+    if features.len() <= length {
         return features.to_vec();
     }
-    let (mut sketch, mut random) = (vec![0.0; SKETCH], ChaCha8Rng::seed_from_u64(0));
+    let (mut sketch, mut random) = (vec![0.0; length], ChaCha8Rng::seed_from_u64(0));
     for &value in features {
-        let place = random.random_range(0..2 * SKETCH as u32) as usize;
+        let place = random.random_range(0..2 * length as u32) as usize;
         sketch[place / 2] += if place.is_multiple_of(2) { value } else { -value };
     }
     sketch

@@ -85,7 +85,9 @@ fn mixed_sizes_and_portrait_frames_reach_train_score_and_monitor_alike() {
     let lines = workspace.run("monitor model known --device cpu").code(0).lines();
     // A fitted frame is its own nearest neighbour only if both commands prepare it alike.
     let highest = rows.iter().map(|row| row.score).fold(0.0, f32::max);
-    assert_eq!(rows.iter().filter(|row| row.score < 2e-3 * highest).count(), 20, "{listed}");
+    let fitted = workspace.run("info model --json").code(0).json()["fitted_frames"].clone();
+    let own_neighbours = rows.iter().filter(|row| row.score < 2e-3 * highest).count();
+    assert!(own_neighbours > 10 && fitted == own_neighbours, "{fitted} are fitted\n{listed}");
     for (row, line) in rows.iter().zip(lines) {
         assert_relative_eq!(
             row.score,

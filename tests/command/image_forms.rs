@@ -115,9 +115,9 @@ fn every_page_gets_a_row_and_a_thumbnail_does_not() {
     workspace.ffmpeg("-i pages/%d.png -f apng a.png");
     workspace.ffmpeg("-i pages/%d.png -c:v libwebp_anim -lossless 1 -pix_fmt bgra a.webp");
 
-    let expected = workspace.run("score model pages --device cpu").code(0).rows();
     for name in ["a.tif", "a.png", "a.webp"] {
-        let rows = workspace.run(&format!("score model {name} --device cpu")).code(0).rows();
+        let all = workspace.run(&format!("score model pages {name} --device cpu")).code(0).rows();
+        let (expected, rows) = all.split_at(3);
         assert!(
             rows.iter()
                 .map(|row| (row.frame.unwrap(), row.score))

@@ -65,7 +65,9 @@ fn masks_give_the_pixel_figures_in_any_form_and_a_bad_one_is_named() {
         .unwrap();
     workspace.scenes("normal", Condition::Clear, 500..503);
     let both = workspace.run(&format!("{eval} --normal normal")).code(0).json();
-    assert_eq!((&both["pixel_ap"], &both["auroc"]), (&figures["pixel_ap"], &1.0.into()));
+    let plain = workspace.run("eval model --novel obstacles --normal normal --json").code(0).json();
+    assert!(plain["auroc"].is_number());
+    assert_eq!((&both["pixel_ap"], &both["auroc"]), (&figures["pixel_ap"], &plain["auroc"]));
 
     GrayImage::new(32, 48).save(workspace.path("masks/1.png")).unwrap();
     std::fs::remove_file(workspace.path("masks/2.png")).unwrap();

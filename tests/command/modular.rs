@@ -154,3 +154,61 @@ fn awkward_frames_work_or_say_why_not() {
     });
     train("same --size 24x16").code(1).says("all 5 are equal");
 }
+
+#[test]
+fn an_ensemble_has_one_calibration_and_says_why() {
+    let workspace = with_scenes();
+    let options =
+        "--size 24x16 --batch 8 --epochs 2 --base-width 4 --latent 6 --nu 0.1 --device cpu";
+    let train = workspace
+        .run(&format!("train known --out model --method convae,ganomaly {options}"))
+        .code(0);
+    assert!(!train.stderr.contains("no effect"), "{}", train.stderr);
+    let rows = workspace
+        .run("score model normal novel --maps maps --report page.html --features all.npy")
+        .code(0)
+        .rows();
+    assert!(rows.iter().all(|row| row.why.as_deref() == row.novel.then_some("unfamiliar")));
+    assert!(
+        rows[20..].iter().all(|row| row.novel)
+            && rows[..20].iter().filter(|row| row.novel).count() <= 2
+    );
+    assert!(String::from_utf8_lossy(&workspace.read("all.npy")).contains("(30, 198)"));
+
+    // Each network is the one that its method would train alone.
+    let scores = |arguments| {
+        Vec::from_iter(
+            workspace
+                .run(&format!("score {arguments} novel --device cpu"))
+                .code(0)
+                .rows()
+                .iter()
+                .map(|it| it.score),
+        )
+    };
+    workspace.run(&format!("train known --out alone --method ganomaly {options}")).code(0);
+    assert_eq!(scores("model --scorer latent"), scores("alone"));
+    workspace.run("train known --out refit --weights model --epochs 0 --device cpu").code(0);
+    assert_eq!(scores("refit"), scores("model"));
+    let strangest = |methods| {
+        let refit =
+            format!("train known --out refit --weights model --epochs 0 --method {methods}");
+        let listed = workspace.run(&format!("{refit} --device cpu")).code(0).stdout;
+        assert!(listed.contains("known"), "{listed}");
+        listed
+    };
+    assert_eq!(strangest("convae,ganomaly"), strangest("ganomaly,convae"));
+    workspace
+        .run("train known --out refit --weights model --epochs 0 --scorer latent --device cpu")
+        .code(0)
+        .says("convae has no such scorer, so it keeps svm");
+    let info = workspace.run("info model --json").code(0).json();
+    assert_eq!(
+        (&info["method"], &info["networks"][1]["scorer"]),
+        (&"convae,ganomaly".into(), &"latent".into())
+    );
+    workspace
+        .run("train known --out other --method convae,convae")
+        .code(2)
+        .says("each method once");
+}

@@ -46,6 +46,16 @@ fn night_raises_an_alarm_after_the_patience_and_one_odd_frame_does_not() {
 }
 
 #[test]
+fn a_replay_ends_with_its_alarms_an_hour_and_the_least_patience_that_gives_none() {
+    let workspace = with_drive();
+    let run = workspace.run("monitor model drive").code(0).says("1227 false alarms an hour");
+    let least: f64 =
+        run.stderr.split("--patience ").nth(1).unwrap().split(' ').next().unwrap().parse().unwrap();
+    assert_eq!(first_alarm(&workspace, &format!("drive --patience {least}")), None);
+    assert!(first_alarm(&workspace, &format!("drive --patience {}", least - 0.11)).is_some());
+}
+
+#[test]
 fn an_unreadable_frame_and_a_frozen_source_are_alarms() {
     let workspace = with_drive();
     workspace.write("cut.png", &workspace.read("drive/1000.png")[..99]);

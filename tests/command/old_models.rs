@@ -24,3 +24,23 @@ fn a_saved_model_of_each_method_gives_the_scores_that_it_did() {
         assert_eq!((row.p_value, row.novel), (p_value, novel), "{method}, {scorer}");
     }
 }
+
+#[test]
+fn a_released_model_is_saved_again_without_a_change_to_its_scores() {
+    let (workspace, folder) =
+        (Workspace::new(), concat!(env!("CARGO_MANIFEST_DIR"), "/tests/models"));
+    for method in ["convae", "classifier", "ganomaly"] {
+        let old = format!("{folder}/{method}.safetensors");
+        oddroad::Detector::load(&old).unwrap().save(workspace.path("new")).unwrap();
+        let score = |model| {
+            workspace
+                .run(&format!("score {model} {folder}/night.png --format jsonl --device cpu"))
+                .code(0)
+                .stdout
+        };
+        assert_eq!(score("new"), score(&old));
+        let version =
+            |model| workspace.run(&format!("info {model} --json")).json()["format_version"].clone();
+        assert_eq!([version(&*old), version("new")], [1, 2]);
+    }
+}

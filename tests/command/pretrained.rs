@@ -18,8 +18,8 @@ const OFFLINE: [(&str, &str); 2] = [("HF_HUB_CACHE", "hub"), ("HF_HUB_OFFLINE", 
 
 fn with_scenes() -> Workspace {
     let workspace = Workspace::new();
-    workspace.scenes("known", Condition::Clear, 0..60);
-    workspace.scenes("normal", Condition::Clear, 200..210);
+    workspace.scenes("known", Condition::Clear, 0..100);
+    workspace.scenes("normal", Condition::Clear, 200..260);
     workspace.scenes("novel", Condition::Night, 300..305);
     workspace
 }
@@ -46,14 +46,14 @@ fn random_resnet(extra: &str) -> Vec<u8> {
 
 /// The model must score with no cache and no network, and alike on both executors.
 fn assert_finds_night(workspace: &Workspace, options: &str) {
-    let score = |device| {
-        let arguments = format!("score model normal novel {options} --device {device}");
+    let score = |data, device| {
+        let arguments = format!("score model {data} {options} --device {device}");
         workspace.run_with(&OFFLINE, &arguments).code(0).rows()
     };
-    let rows = score("cpu");
-    assert!(rows[10..].iter().all(|row| row.novel), "{rows:?}");
-    assert!(rows[..10].iter().filter(|row| row.novel).count() <= 3, "{rows:?}");
-    for (on_cpu, on_gpu) in rows.iter().zip(score("gpu")) {
+    let rows = score("normal novel", "cpu");
+    assert!(rows[60..].iter().all(|row| row.novel), "{rows:?}");
+    assert!(rows[..60].iter().filter(|row| row.novel).count() <= 6, "{rows:?}");
+    for (on_cpu, on_gpu) in rows[60..].iter().zip(score("novel", "gpu")) {
         assert_relative_eq!(on_cpu.score, on_gpu.score, max_relative = 1e-3);
     }
 }
@@ -79,7 +79,7 @@ fn resnet_trains_from_a_weights_file_and_embeds_it() {
     workspace
         .run("eval model --normal known --novel novel --device cpu")
         .code(0)
-        .says("fitted on 40 of");
+        .says("fitted on 100 of");
 }
 
 #[test]

@@ -35,7 +35,7 @@ fn an_evaluations_page_has_each_part_and_needs_no_other_file() {
         "principal components",
         "The most novel frames",
         "its heat map",
-        "as redrawn",
+        "as reconstructed",
         "Misses",
         "False alarms",
     ];

@@ -16,7 +16,7 @@ fn with_frames(count: u64) -> Workspace {
 fn rows_come_in_input_order_and_folders_in_natural_order() {
     let workspace = with_frames(11);
     let run = workspace.run("score model new/7.png new --device cpu").code(0).says("of 12 frames");
-    assert!(run.stdout.starts_with("path,frame,score,p_value,novel,camera,time\nnew/7.png,,"));
+    assert!(run.stdout.starts_with("path,frame,score,p_value,novel,camera,time,why\nnew/7.png,,"));
     let expected: Vec<_> = [7].into_iter().chain(0..11).map(|it| format!("new/{it}.png")).collect();
     assert_eq!(run.paths(), expected);
 }

@@ -14,7 +14,7 @@ fn the_budget_goes_to_novel_frames_and_not_to_their_copies() {
         workspace.write(&format!("pool/night/{copy}.png"), workspace.read("pool/night/0.png"));
     }
     let run = workspace.run("select model pool --budget 3").code(0).says("chose 3 of 51");
-    assert!(run.stdout.starts_with("path,frame,score,p_value,novel,camera,time\n"));
+    assert!(run.stdout.starts_with("path,frame,score,p_value,novel,camera,time,why\n"));
     let count = |kind| run.paths().iter().filter(|path| path.contains(kind)).count();
     assert_eq!([count("night"), count("snow")], [1, 1], "{}", run.stdout);
     assert!(run.rows()[0].novel && run.rows()[1].novel);

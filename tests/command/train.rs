@@ -109,13 +109,12 @@ fn fewer_frames_than_a_batch_are_enough() {
 #[test]
 fn damaged_frames_are_named_once_and_left_out() {
     let workspace = with_known(100);
-    // The first lies among the fitted frames, and the second in a held-out run.
     for name in ["known/0.png", "known/4.png"] {
         workspace.write(name, "<html>");
     }
     let run = train(&workspace, "known --out model").code(3).says("0.png").says("4.png");
     assert_eq!(run.stderr.matches("cannot read").count(), 2);
-    assert_eq!(fitted_and_held_out(&workspace), [79, 19]);
+    assert_eq!(fitted_and_held_out(&workspace), [78, 20]);
 }
 
 #[test]
@@ -128,10 +127,10 @@ fn more_frames_are_held_out_in_place_of_damaged_ones() {
 }
 
 #[test]
-fn too_few_readable_held_out_frames_stop_it_before_the_first_step() {
+fn too_few_readable_frames_stop_it_before_the_first_step() {
     let workspace = with_known(40);
     (0..40).step_by(3).for_each(|index| workspace.write(&format!("known/{index}.png"), ""));
-    let run = train(&workspace, "known --out model").code(1).says("readable held-out frames");
+    let run = train(&workspace, "known --out model").code(1).says("the 26 frames in known");
     assert!(!run.stderr.contains("epoch"));
 }
 
@@ -147,7 +146,9 @@ fn a_diverging_run_fails_and_leaves_the_old_model() {
             .says("training diverged");
     }
     assert!(workspace.read("model") == old);
-    assert_eq!(workspace.entries(), ["known", "model"]);
+    // A run that lasts over a second also leaves its checkpoint.
+    let entries = workspace.entries().into_iter().filter(|name| name != "model.checkpoint");
+    assert_eq!(Vec::from_iter(entries), ["known", "model"]);
 }
 
 #[test]

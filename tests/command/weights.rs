@@ -45,6 +45,16 @@ fn a_generator_gives_pytorchs_scores_under_either_normalisation() {
 }
 
 #[test]
+fn a_second_refit_still_warns_that_the_training_frames_are_unknown() {
+    let workspace = workspace(&[], |name| Some(name.into()));
+    workspace.run(&format!("{IMPORT} --epochs 1")).code(0).says("new to these weights");
+    workspace
+        .run("train known --weights model --out again --epochs 0 --device cpu")
+        .code(0)
+        .says("new to these weights");
+}
+
+#[test]
 fn its_missing_discriminator_scores_nothing_until_one_is_trained() {
     let workspace = workspace(&[], |name| Some(name.into()));
     let score = "score model new --scorer discriminator --device cpu";

@@ -170,6 +170,7 @@ pub struct Row {
     pub novel: bool,
     pub camera: Option<String>,
     pub time: Option<f64>,
+    pub why: Option<String>,
 }
 
 impl Run {

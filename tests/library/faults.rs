@@ -1,16 +1,17 @@
 //! Interrupted training, lost devices and work that does not fit.
 
 use std::borrow::Cow;
-use std::time::Duration;
+use std::num::NonZeroUsize;
 
 use image::DynamicImage;
 use oddroad::data::Frames;
 use oddroad::demo::Condition;
 use oddroad::gpu::Gpu;
-use oddroad::models::ganomaly::LossWeights;
-use oddroad::{Checkpoint, Device, Error, Event, Result, Settings, Training};
+use oddroad::report::Report;
+use oddroad::scorers::Residual;
+use oddroad::{Cancel, Checkpoint, Device, Error, Event, Result, Settings, Training, Truth};
 
-use crate::{TINY, scenes, scores, trained};
+use crate::{one_sided, scenes, scores, tiny, trained};
 
 fn own_gpu() -> Gpu {
     oddroad::gpu::adapters()[0].open().unwrap()
@@ -32,9 +33,7 @@ impl Frames for Holed {
 
 #[test]
 fn a_run_that_is_stopped_at_any_checkpoint_ends_with_the_same_bits() {
-    // The generator does not learn, so the discriminator is drawn again and again.
-    let loss_weights = LossWeights { adversarial: 0.0, contextual: 0.0, encoder: 0.0 };
-    let settings = Settings { loss_weights, learning_rate: 0.3, epochs: 40, ..TINY };
+    let settings = one_sided();
     let (frames, held_out) =
         (Holed(scenes(Condition::Clear, 0, 30)), scenes(Condition::Clear, 1, 19));
     for device in [Device::Cpu, Device::gpu().unwrap()] {
@@ -58,31 +57,60 @@ fn a_run_that_is_stopped_at_any_checkpoint_ends_with_the_same_bits() {
         // It stops with a redraw still to be decided, just after one, and after the last step.
         let checkpoint = Checkpoint { path: folder.path().join("checkpoint"), resume: true };
         let mut resumed_at = Vec::new();
-        for stop in [redraws[0] - 1, redraws[0] + 1, 158, usize::MAX] {
+        for stop in [redraws[0], redraws[0] + 2, 159, usize::MAX] {
+            let cancel = Cancel::default();
             let observer = |event| {
                 match event {
-                    Event::Step(it) if it.step == stop => {
-                        std::thread::sleep(Duration::from_millis(1100))
-                    }
-                    Event::Checkpointed(steps) if steps > stop => {
-                        return Err(Error::Graph("stop".into()));
-                    }
+                    Event::Checkpointed(steps) if steps > stop => cancel.cancel(),
                     Event::Resumed(steps) => resumed_at.push(steps),
                     _ => {}
                 }
                 Ok(())
             };
-            let outcome = training().checkpoint(checkpoint.clone()).observe(observer).run(&frames);
-            assert_eq!(
-                outcome.ok().map(|it| file(it) == unbroken),
-                (stop == usize::MAX).then_some(true)
-            );
+            let training = training().checkpoint(checkpoint.clone()).cancel_on(&cancel);
+            match training.checkpoint_every(NonZeroUsize::MIN).observe(observer).run(&frames) {
+                Ok(detector) => assert!(stop == usize::MAX && file(detector) == unbroken),
+                Err(error) => {
+                    assert!(stop < usize::MAX && matches!(error, Error::Cancelled), "{error}")
+                }
+            }
         }
-        assert!(
-            redraws.len() > 1 && resumed_at[1] > 0 && resumed_at[3] == 160,
-            "{redraws:?} {resumed_at:?}"
-        );
+        assert!(redraws.len() > 1);
+        assert_eq!(resumed_at, [0, redraws[0] + 1, redraws[0] + 3, 160]);
     }
+}
+
+#[test]
+fn a_checkpoint_outlives_a_change_to_the_scorers_settings() {
+    let (folder, frames) = (tempfile::tempdir().unwrap(), scenes(Condition::Clear, 0, 50));
+    let checkpoint = Checkpoint { path: folder.path().join("checkpoint"), resume: true };
+    let train = |components| {
+        let (settings, mut steps) =
+            (Settings::new(tiny().with_scorer(Residual {}).with_components(components)), 0);
+        let count = |event| {
+            steps += usize::from(matches!(event, Event::Step(_)));
+            Ok(())
+        };
+        let training = Training::new(&Device::Cpu, &settings).checkpoint(checkpoint.clone());
+        (training.checkpoint_every(NonZeroUsize::MIN).observe(count).run(&frames), steps)
+    };
+    let (refused, steps) = train(6);
+    assert!(
+        refused.unwrap_err().to_string().ends_with("lower the number of components") && steps > 5
+    );
+    // Only the losses of the last two steps are still to be read.
+    assert!(matches!(train(3), (Ok(_), 2)));
+}
+
+#[test]
+fn a_report_does_not_hide_a_lost_device() {
+    let (gpu, detector, frames) = (own_gpu(), trained(tiny()), scenes(Condition::Clear, 1, 1));
+    let (mut scoring, mut report) =
+        (detector.scoring(&Device::Cpu, 1).unwrap(), Report::new(&detector));
+    report.add(Truth::Unknown, &frames.place(0).into(), &scoring.find_all(&frames).unwrap()[0]);
+    assert!(report.html(&Device::Gpu(gpu.clone())).unwrap().contains("as reconstructed"));
+    gpu.destroy();
+    assert!(matches!(report.html(&Device::Gpu(gpu)), Err(Error::Gpu(_))));
 }
 
 #[test]
@@ -94,10 +122,11 @@ fn a_lost_device_is_an_error_in_training_and_in_scoring() {
         }
         Ok(())
     };
-    let outcome = Training::new(&Device::Gpu(gpu.clone()), &TINY).observe(lose).run(&frames);
+    let outcome =
+        Training::new(&Device::Gpu(gpu.clone()), &Settings::new(tiny())).observe(lose).run(&frames);
     assert!(matches!(outcome, Err(Error::Gpu(_))), "{outcome:?}");
 
-    let (gpu, detector) = (own_gpu(), trained(&TINY));
+    let (gpu, detector) = (own_gpu(), trained(tiny()));
     let (expected, device) = (scores(&detector, &frames), Device::Gpu(gpu.clone()));
     let mut scoring = detector.scoring(&device, 2).unwrap();
     let outcome = scoring.stream(&frames, |index, found| {
@@ -114,13 +143,19 @@ fn a_lost_device_is_an_error_in_training_and_in_scoring() {
 fn a_batch_that_does_not_fit_is_halved_for_scoring_and_refused_for_training() {
     let (mut gpu, frames) = (own_gpu(), scenes(Condition::Clear, 0, 100));
     gpu.options.buffer_bytes = 40_000;
-    let (device, detector) = (Device::Gpu(gpu), trained(&TINY));
+    let (device, detector) = (Device::Gpu(gpu), trained(tiny()));
     let scored: Vec<_> =
         detector.score(&device, &frames).unwrap().iter().map(|it| it.score).collect();
     approx::assert_relative_eq!(&scored[..], &scores(&detector, &frames)[..], max_relative = 1e-3);
 
-    let train = |batch| Training::new(&device, &Settings { batch, epochs: 1, ..TINY }).run(&frames);
+    let train = |batch| {
+        Training::new(
+            &device,
+            &Settings::new(tiny().with_epochs(1).with_schedule(|it| it.batch = batch)),
+        )
+        .run(&frames)
+    };
     let refusal = train(64).unwrap_err().to_string();
-    assert!(refusal.ends_with("--batch 8 fits"), "{refusal}");
+    assert!(refusal.ends_with("a batch of 8 fits"), "{refusal}");
     train(8).unwrap();
 }

@@ -4,20 +4,30 @@ use std::io::Write;
 
 use oddroad::data::{Output, read_idx_images, read_idx_labels};
 use oddroad::demo::Condition;
-use oddroad::{Detector, Method, ScorerName, Settings};
+use oddroad::methods::ConvAe;
+use oddroad::scorers::Knn;
+use oddroad::{Detector, Device, Settings};
 
-use crate::{TINY, scenes, scores, trained};
+use crate::{scenes, scores, small, tiny};
 
 #[test]
 fn a_saved_detector_scores_as_it_did() {
-    let convae = Settings { format: TINY.format, epochs: 1, ..Settings::new(Method::Convae) };
-    let without_pca = Settings { components: 0, scorer: ScorerName::Knn, ..convae };
+    let convae = small(ConvAe::default()).with_epochs(1);
+    let without_pca = convae.clone().with_components(0).with_scorer(Knn { neighbours: 3 });
     let (folder, frames) = (tempfile::tempdir().unwrap(), scenes(Condition::Snow, 1, 4));
-    for (settings, scorers) in [(TINY, 4), (convae, 5), (without_pca, 2)] {
-        let mut detector = trained(&settings);
+    let ensemble = Settings::new(convae.clone()).and(tiny());
+    let singles =
+        [(tiny(), 4), (convae, 5), (without_pca, 2)].map(|it| (Settings::new(it.0), it.1));
+    for (settings, scorers) in singles.into_iter().chain([(ensemble, 8)]) {
+        let mut detector =
+            Detector::train(&Device::Cpu, &scenes(Condition::Clear, 0, 50), &settings).unwrap();
         detector.save(folder.path().join("model")).unwrap();
         let mut loaded = Detector::load(folder.path().join("model")).unwrap();
-        assert_eq!((loaded.settings(), loaded.summary().scorers.len()), (&settings, scorers));
+        assert_eq!(format!("{:?}", loaded.settings()), format!("{settings:?}"));
+        assert_eq!(
+            (scores(&loaded, &frames), loaded.summary().scorers.len()),
+            (scores(&detector, &frames), scorers)
+        );
         for scorer in detector.summary().scorers {
             detector.set_scorer(scorer).unwrap();
             loaded.set_scorer(scorer).unwrap();

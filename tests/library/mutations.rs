@@ -77,8 +77,8 @@ fn opens_or_is_refused(model: &[u8]) -> bool {
     Weights::load(&file).ok();
     let Ok(mut detector) = Detector::load(&file) else { return false };
     let scores = detector.summary().scorers.into_iter().flat_map(|scorer| {
-        detector.set_scorer(scorer).unwrap();
-        detector.score(&Device::Cpu, &frames).unwrap_or_default()
+        let chosen = detector.set_scorer(scorer);
+        chosen.and_then(|()| detector.score(&Device::Cpu, &frames)).unwrap_or_default()
     });
     scores.inspect(|score| assert!(score.score.is_finite())).count() > 0
 }
@@ -92,8 +92,7 @@ fn a_score_that_overflows_is_an_error_and_never_normal() {
     });
     let (mut detector, frames) =
         (Detector::load(saved(&overflowing)).unwrap(), scenes(Condition::Snow, 0, 1));
-    for scorer in [oddroad::ScorerName::Knn, oddroad::ScorerName::Svm, oddroad::ScorerName::Latent]
-    {
+    for scorer in ["knn", "svm", "latent"] {
         detector.set_scorer(scorer).unwrap();
         for device in [Device::Cpu, Device::gpu().unwrap()] {
             assert!(

@@ -45,10 +45,10 @@ impl Frames for Framed<'_> {
         self.pending().apply(self.frames.frame(index)?, &self.place(index))
     }
 
-    fn prepared(&self, index: usize, format: Format) -> Result<Vec<u8>> {
+    fn prepared(&self, index: usize, formats: &[Format]) -> Result<Vec<u8>> {
         match self.frames.framing() {
-            Some(_) => self.frames.prepared(index, format),
-            None => format.prepare(&*self.frame(index)?),
+            Some(_) => self.frames.prepared(index, formats),
+            None => Format::prepare_each(formats, &*self.frame(index)?),
         }
     }
 
@@ -62,6 +62,10 @@ impl Frames for Framed<'_> {
 
     fn short_path(&self, index: usize) -> PathBuf {
         self.frames.short_path(index)
+    }
+
+    fn drive(&self, index: usize) -> String {
+        self.frames.drive(index)
     }
 
     fn stamp(&self, index: usize) -> u32 {

@@ -20,7 +20,7 @@ const SAME_SHAPE: f32 = 1.05;
 /// What the known frames look like.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Known {
-    /// Their commonest size.
+    /// The known frames' commonest size.
     pub size: Size,
     /// The least and the most of their widths over their heights.
     pub proportions: [f32; 2],
@@ -34,9 +34,9 @@ pub struct Known {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Difference {
-    /// It has other proportions than the known frames, which have this size.
+    /// The frame has other proportions than the known frames, which have this size.
     Shape(Size),
-    /// It has no colour.
+    /// The frame has no colour.
     NoColour,
 }
 

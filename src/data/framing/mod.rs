@@ -73,7 +73,7 @@ impl Framing {
         Self { depth: Some(depth), ..self }
     }
 
-    /// Its crop and its mask alone, for training on other frames from the same camera.
+    /// The crop and the mask alone, for training on other frames from the same camera.
     pub fn areas(&self) -> Self {
         Self { depth: None, known: None, ..self.clone() }
     }

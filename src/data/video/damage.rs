@@ -20,7 +20,7 @@ const LOST_PACKETS: &str = "packets are missing";
 pub struct Verdict {
     /// `None` for a frame before the stream's first whole one.
     pub number: Option<u64>,
-    /// Its number among the frames that the decoder gave, unless it was lost altogether.
+    /// The frame's number among those that the decoder gave, unless it was lost altogether.
     pub decoded: Option<u64>,
     pub seconds: Option<f64>,
     pub damage: Option<String>,

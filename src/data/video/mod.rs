@@ -129,7 +129,7 @@ impl Video {
             (0..header.track_count()).filter(|&it| it != track && self.request.track.is_none());
         for other in others {
             let notice =
-                format!("camera {other} of {}: give --camera {other}, or --camera all", self.place);
+                format!("camera {other} of {}: choose a camera, or take all cameras", self.place);
             self.ready.push_back(Shot::failed(self.place.clone(), Error::LeftOut(notice)));
         }
         self.place.camera.get_or_insert_with(|| track.to_string());

@@ -32,7 +32,7 @@ impl Lowering<'_> {
         self.each_quad_in_units(tensors, ALIGNMENT, &|_| kernel.clone())
     }
 
-    /// The same, where a tensor may be split only at multiples of `unit` quads, and the kernel
+    /// An elementwise dispatch where a tensor may be split only at multiples of `unit` quads, and the kernel
     /// depends on the part.
     pub(super) fn each_quad_in_units(
         &mut self,

@@ -125,7 +125,7 @@ impl Program {
         self.gpu.check()
     }
 
-    /// The plan that it replays.
+    /// The plan that the program replays.
     pub fn plan(&self) -> &Plan {
         &self.plan
     }

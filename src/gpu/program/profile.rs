@@ -30,7 +30,7 @@ impl Program {
     pub fn profile(&mut self, feeds: &[Feed]) -> Result<Vec<Timing>> {
         if !self.gpu.device.features().contains(wgpu::Features::TIMESTAMP_QUERY) {
             let problem = format!("{} has no timestamps", self.gpu.adapter());
-            return Err(Error::invalid(problem, "leave out --profile"));
+            return Err(Error::invalid(problem, "measure without a profile"));
         }
         self.feed(feeds)?;
         let mut seconds = Vec::new();

@@ -1,7 +1,7 @@
 //! GANomaly (Akcay, Atapour-Abarghouei and Breckon 2018).
 //!
-//! An autoencoder learns to redraw known frames, a second encoder learns to find the same latent
-//! vector in the redrawn frame, and a discriminator keeps the drawings realistic. On a novel frame
+//! An autoencoder learns to reconstruct known frames, a second encoder learns to find the same latent
+//! vector in the reconstruction, and a discriminator keeps the reconstructions realistic. On a novel frame
 //! the two latent vectors disagree.
 
 mod networks;
@@ -39,16 +39,16 @@ impl Architecture {
 /// The weights of the generator's three losses.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct LossWeights {
-    /// On the difference between the discriminator's features of a frame and of its redrawing.
+    /// The weight of the difference between the discriminator's features of a frame and of its reconstruction.
     pub adversarial: f64,
-    /// On the difference between their pixels.
+    /// The weight of the difference between their pixels.
     pub contextual: f64,
-    /// On the difference between their latent vectors.
+    /// The weight of the difference between their latent vectors.
     pub encoder: f64,
 }
 
 impl LossWeights {
-    /// Those in the authors' code.
+    /// The weights in the authors' code.
     pub const AUTHORS: Self = Self { adversarial: 1.0, contextual: 50.0, encoder: 1.0 };
 }
 
@@ -57,8 +57,11 @@ impl FromStr for LossWeights {
 
     /// Reads the three in order, as in `1,50,1`.
     fn from_str(text: &str) -> Result<Self> {
-        let numbers: Vec<_> = text.split(',').map(|number| number.trim().parse()).collect();
-        let [Ok(adversarial), Ok(contextual), Ok(encoder)] = numbers[..] else {
+        let numbers: Vec<_> = text
+            .split(',')
+            .map(|it| it.trim().parse().ok().filter(|it: &f64| it.is_finite()))
+            .collect();
+        let [Some(adversarial), Some(contextual), Some(encoder)] = numbers[..] else {
             return Err(Error::invalid(format!("{text:?} is not three weights"), "write 1,50,1"));
         };
         Ok(Self { adversarial, contextual, encoder })
@@ -75,7 +78,7 @@ impl fmt::Display for LossWeights {
 #[derive(Clone, Debug)]
 pub struct Ganomaly {
     frame: Shape,
-    pub(crate) pixel_range: [f64; 2],
+    pixel_range: [f64; 2],
     first: Encoder,
     decoder: Decoder,
     second: Encoder,
@@ -105,8 +108,8 @@ impl Ganomaly {
     }
 
     /// The discriminator's parameters, if a step's losses show that it has won outright. The
-    /// authors then draw them again.
-    pub fn parameters_to_redraw(&self, losses: &Losses) -> Option<&[Variable]> {
+    /// authors then initialise them again.
+    pub fn parameters_to_reinitialize(&self, losses: &Losses) -> Option<&[Variable]> {
         let won = losses.iter().any(|&(name, loss)| name == "discriminator" && loss < 1e-5);
         won.then_some(&self.critic_parameters)
     }
@@ -165,13 +168,13 @@ impl Ganomaly {
         self.decoder.forward(latent, Mode::Frozen)
     }
 
-    /// The mean square between each latent vector and the second encoder's of its redrawn frame.
+    /// The mean square between each latent vector and the second encoder's of its reconstruction.
     pub fn latent_score<'t>(&self, latent: Tensor<'t>) -> Tensor<'t> {
         let again = self.second.forward(self.decode(latent), Mode::Frozen);
         again.loss(Loss::Square, latent, Mean::OfEachFrame)
     }
 
-    /// The same, with the first encoder on both sides.
+    /// Like [`latent_score`](Self::latent_score), with the first encoder on both sides.
     pub fn same_encoder_score<'t>(&self, latent: Tensor<'t>) -> Tensor<'t> {
         self.features(self.decode(latent)).loss(Loss::Square, latent, Mean::OfEachFrame)
     }

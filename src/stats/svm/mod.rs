@@ -52,12 +52,12 @@ impl OneClassSvm {
         self.support.view()
     }
 
-    /// Their weights, which lie in (0, 1] and sum to `nu` times the number of fitted points.
+    /// The support vectors' weights, which lie in (0, 1] and sum to `nu` times the number of fitted points.
     pub fn weights(&self) -> ArrayView1<'_, f32> {
         self.weights.view()
     }
 
-    /// The score of a point that is far from all of them.
+    /// The score of a point that is far from all the support vectors.
     pub fn rho(&self) -> f32 {
         self.rho
     }

@@ -1,0 +1,103 @@
+//! Calibrates a pretrained network on all the known frames: each fold is scored with PCA and scorers
+//! that were fitted on the other folds. The network does not run again.
+
+use std::sync::Arc;
+
+use ndarray::Axis;
+
+use super::calibration::{Collector, trace_all};
+use super::events::{Event, Reporter};
+use super::feature_bank::NetworkFeatures;
+use crate::detector::{Network, Stages};
+use crate::graph::{Feed, Shape, Trace, Variables};
+use crate::pipeline::{Needs, Outputs, Scorer};
+use crate::{Device, Result};
+
+/// The most frames in a run, and the most values that they may hold.
+const LARGEST_BATCH: usize = 512;
+const BATCH_VALUES: usize = 1 << 19;
+
+/// Adds to `collector` the signals of these fitted scorers on each frame of the feature bank.
+pub fn score_folds(
+    device: &Device,
+    (network, extracted): (&Network, &NetworkFeatures),
+    scorers: &[Arc<dyn Scorer>],
+    fold_of: &[usize],
+    collector: &mut Collector,
+    reporter: &mut Reporter,
+) -> Result<()> {
+    for fold in std::collections::BTreeSet::from_iter(fold_of.iter().copied()) {
+        let (rows, others): (Vec<_>, Vec<_>) =
+            (0..fold_of.len()).partition(|&row| fold_of[row] == fold);
+        let patches =
+            (0..extracted.bank_rows.len()).filter(|&it| fold_of[extracted.bank_rows[it]] != fold);
+        let (features, bank) = (
+            extracted.features.select(Axis(0), &others),
+            extracted.bank.select(Axis(0), &Vec::from_iter(patches)),
+        );
+        let points = (features.view(), Some(bank.view()).filter(|bank| !bank.is_empty()));
+        let Stages { pca, scorers } =
+            Stages::fit(device, network.settings.components, scorers, points)?;
+        let (on_patches, on_features) =
+            scorers.into_iter().partition(|it| it.0.needs() == Needs::Patches);
+
+        let mut score = |stages: Stages, frames: Vec<(usize, &[f32])>| {
+            score(device, (network, extracted), &stages, &frames, collector, reporter)
+        };
+        score(
+            Stages { pca, scorers: on_features },
+            rows.iter().map(|&row| (row, &[][..])).collect(),
+        )?;
+        let whole = extracted.patches.iter().filter(|it| fold_of[it.0] == fold);
+        score(
+            Stages { pca: None, scorers: on_patches },
+            whole.map(|it| (it.0, &it.1[..])).collect(),
+        )?;
+        rows.iter().try_for_each(|_| reporter.report(Event::Frame))?;
+    }
+    Ok(())
+}
+
+/// Scores frames of the feature bank, each given by its row and, if the scorers need them, its patches.
+fn score(
+    device: &Device,
+    (network, extracted): (&Network, &NetworkFeatures),
+    stages: &Stages,
+    frames: &[(usize, &[f32])],
+    collector: &mut Collector,
+    reporter: &Reporter,
+) -> Result<()> {
+    let Some(&(_, first)) = frames.first().filter(|_| !stages.scorers.is_empty()) else {
+        return Ok(());
+    };
+    let (features, patches) = network.shapes();
+    let patches = patches.filter(|_| !first.is_empty());
+    let batch =
+        (BATCH_VALUES / (features.size() + first.len())).clamp(1, LARGEST_BATCH).min(frames.len());
+    let variables = Variables::new();
+    let trace = Trace::new(&variables);
+    let input = |shape| trace.input(Shape { batch, ..shape });
+    let outputs = Outputs::new(input(features));
+    let outputs = Outputs { patches: patches.map(input), ..outputs };
+    let mut program =
+        device.compile(&trace.finish(&trace_all(network, stages, None, &outputs)?)?, &variables)?;
+
+    for chunk in frames.chunks(batch) {
+        reporter.cancel.check()?;
+        // The last frame fills a short batch.
+        let padded = (0..batch).map(|index| chunk[index.min(chunk.len() - 1)]);
+        let features: Vec<_> =
+            padded.clone().flat_map(|(row, _)| extracted.features.row(row)).copied().collect();
+        let whole = Vec::from_iter(padded.map(|(_, patches)| patches)).concat();
+        let results = program.run(
+            &[Feed::Floats(&features), Feed::Floats(&whole)][..1 + usize::from(patches.is_some())],
+        )?;
+        for (index, &(row, _)) in chunk.iter().enumerate() {
+            let rows = results
+                .iter()
+                .map(|it| it.index_axis(Axis(0), index).to_slice().expect("it is contiguous"));
+            collector.add(row, stages, &rows.collect::<Vec<_>>())?;
+        }
+    }
+    Ok(())
+}
