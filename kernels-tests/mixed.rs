@@ -197,10 +197,10 @@ fn ganomalys_training_curve_follows_that_of_f32() {
 #[test]
 fn a_device_without_cooperative_matrices_refuses() {
     let (graph, variables) = fitting(1.0);
-    assert_fails(Device::Cpu.compile(&graph, &variables).map(drop), "use --precision f32");
+    assert_fails(Device::Cpu.compile(&graph, &variables).map(drop), "compute in f32");
     if let Err(error) = gpu().require(Precision::Mixed) {
         assert!(error.to_string().contains("no cooperative matrices"), "{error}");
-        assert_fails(gpu().compile(&graph, &variables).map(drop), "use --precision f32");
+        assert_fails(gpu().compile(&graph, &variables).map(drop), "compute in f32");
     }
 }
 
