@@ -30,7 +30,8 @@ pub(crate) fn spare(planned: u64, wanted: usize) -> usize {
 fn room() -> Option<u64> {
     let mut system = System::new_with_specifics(
         RefreshKind::nothing().with_memory(MemoryRefreshKind::everything()),
-    );
+    )
+    .ok()?;
     let own = sysinfo::get_current_pid().ok()?;
     let memory = ProcessRefreshKind::nothing().with_memory();
     system.refresh_processes_specifics(ProcessesToUpdate::Some(&[own]), false, memory);
