@@ -44,7 +44,9 @@ fn from_sixth_picture(stream: &[u8]) -> Vec<u8> {
 #[test]
 fn errors_that_harm_no_pixel_lose_no_frame() {
     let workspace = Workspace::with_convae();
-    encode(&workspace, 60, &format!("{X264} plain.h264"));
+    // Every file below holds this one encoding, since x264 need not give the same pixels twice.
+    encode(&workspace, 60, &format!("{X264} segment.ts"));
+    workspace.ffmpeg("-i segment.ts -c copy plain.h264");
     let plain = scores(&score(&workspace, "plain.h264").code(0));
     let telemetry = b"\0\0\x01\x06\x05\xc8a-camera's-own-telemetry\x80";
     let noisy = units(&workspace.read("plain.h264")).into_iter().map(|unit| match unit[3] & 31 {
@@ -56,7 +58,6 @@ fn errors_that_harm_no_pixel_lose_no_frame() {
     let lines = workspace.run("monitor model sei.h264").code(0).lines();
     assert!(lines.iter().all(|line| line["reason"] != "unreadable"));
 
-    encode(&workspace, 60, &format!("{X264} segment.ts"));
     workspace.write("joined.ts", workspace.read("segment.ts").repeat(2));
     assert_eq!(scores(&score(&workspace, "joined.ts").code(0)), plain.repeat(2));
 
