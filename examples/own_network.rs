@@ -19,7 +19,7 @@ use oddroad::monitor::{Monitor, Sensitivity};
 use oddroad::nn::{Adam, Conv, ConvSettings, ConvTranspose, l1};
 use oddroad::pipeline::{
     Defaults, Evidence, Extractor, Fitted, Inputs, KnownPoints, Method, Outputs, Schedule, Scorer,
-    Step,
+    Signal, SignalKind, Step,
 };
 use oddroad::report::Report;
 use oddroad::scorers::Reconstruction;
@@ -134,6 +134,10 @@ impl Scorer for DistanceFromMean {
         "distance"
     }
 
+    fn signals(&self, _: &Fitted) -> Vec<Signal> {
+        vec![Signal::new("far-from-mean", SignalKind::Condition)]
+    }
+
     fn fit(&self, _: &Device, known: &KnownPoints) -> Result<Fitted> {
         Ok(Fitted::default()
             .with("mean", known.points.mean_axis(Axis(0)).expect("there are frames")))
@@ -143,7 +147,7 @@ impl Scorer for DistanceFromMean {
         let (points, frame) = (inputs.projected, Shape { batch: 1, ..inputs.projected.shape() });
         let centred =
             points.add_bias(points.trace().data(frame, -fitted.vector("mean", frame.size())?));
-        Ok(Evidence::new("far-from-mean", centred.squared_lengths()))
+        Ok(Evidence::new(centred.squared_lengths()))
     }
 }
 

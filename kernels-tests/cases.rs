@@ -63,6 +63,12 @@ pub const SMALL: &[Case] = &[
 /// Operations that have no gradient.
 pub const FORWARD: &[Case] = &[
     case("gelu", [2, 3, 5, 7], Layer::Forward(|[x, ..]| (3.0 * x).activate(Activation::Gelu))),
+    case(
+        "gelu_tanh",
+        [2, 3, 5, 7],
+        Layer::Forward(|[x, ..]| (6.0 * x).activate(Activation::GeluTanh)),
+    ),
+    case("log", [2, 3, 5, 7], Layer::Forward(|[x, ..]| (x * x).activate(Activation::Log))),
     case("root", [2, 3, 5, 7], Layer::Forward(|[x, ..]| x.activate(Activation::Root))),
     case("standardize", [2, 3, 5, 7], Layer::Forward(|[x, y, _]| x.standardize(0.01) + y)),
     case("standardize_in_blocks", [2, 1, 1, 17_001], Layer::Forward(|[x, ..]| x.standardize(0.0))),

@@ -20,6 +20,8 @@ const SIGMOID = 3u;
 const EXP = 4u;
 const GELU = 5u;
 const ROOT = 6u;
+const GELU_TANH = 7u;
+const LOG = 8u;
 
 // Workgroups are numbered through a grid GRID_WIDTH wide. Those from GROUPS on have no work.
 fn group_index(id: vec3u) -> u32 {

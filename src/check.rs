@@ -1,15 +1,15 @@
 //! Tests a device against the CPU executor in `f64`, so that a user can trust their driver.
 
-use ndarray::{Array2, Array4};
+use ndarray::{Array1, Array2, Array4};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
 use crate::data::Size;
 use crate::detector::{Network, NetworkSettings, Stages};
 use crate::graph::{Feed, Role, Variable, Variables};
-use crate::methods::{self, ConvAe, Ganomaly};
-use crate::models::convae;
+use crate::methods::{self, ConvAe, Ganomaly, SigLip};
 use crate::models::ganomaly::Architecture;
+use crate::models::{convae, siglip};
 use crate::scorers::Knn;
 use crate::train::{FeatureBank, Reporter};
 use crate::{Device, Result, cpu};
@@ -44,7 +44,7 @@ impl Comparison {
 }
 
 /// The networks that `oddroad check` runs: each built-in method's, a ConvAE with pooling, and a grey
-/// GANomaly whose every size is odd.
+/// GANomaly whose every size is odd. SigLIP keeps two of its blocks.
 pub fn networks() -> Vec<NetworkSettings> {
     let small = |network: NetworkSettings, [width, height]: [u32; 2], batch| {
         let mut network = network.with_size(Size::new(width, height)).with_components(3);
@@ -56,7 +56,11 @@ pub fn networks() -> Vec<NetworkSettings> {
     let mut odd = small(Ganomaly { architecture, ..Ganomaly::default() }.into(), [37, 19], 5);
     odd.format.grey = true;
     let pooling = small(ConvAe { network: convae::Network::Hasan }.into(), [24, 17], 5);
-    let built_in = methods::built_in().into_iter().map(NetworkSettings::from_shared);
+    let towers = siglip::Architecture { depth: 2, grid: 3, ..siglip::Architecture::BASE };
+    let built_in = methods::built_in().into_iter().map(|method| match method.name() {
+        "siglip" => SigLip { towers }.into(),
+        _ => NetworkSettings::from_shared(method),
+    });
     built_in.map(|network| small(network, [64, 36], 8)).chain([pooling, odd]).collect()
 }
 
@@ -118,6 +122,12 @@ impl Check<'_> {
     fn score(&mut self, mut network: Network) -> Result<()> {
         let format = self.settings.format;
         network.stages = Stages::unfitted(&network.scorers_to_keep()?);
+        let length = network.shapes().0.size();
+        for text in self.settings.kept_scorers().flat_map(|scorer| scorer.texts()) {
+            let embedding =
+                Array1::from_shape_simple_fn(length, || self.random.random_range(-1.0..1.0));
+            network.texts.insert(text, embedding);
+        }
         if self.settings.fits_scorers() {
             let frames = [self.noise(), self.noise()].concat();
             let frames: Vec<_> = frames

@@ -55,11 +55,11 @@ mod train;
 pub use cancel::Cancel;
 pub use detector::{
     Detector, Drive, Evaluation, Extras, Figures, Finding, History, KnownFrame, Network,
-    NetworkSettings, NetworkSummary, Provenance, Registry, Score, Scoring, Settings, Summary,
-    Truth,
+    NetworkSettings, NetworkSummary, Object, Provenance, Reasons, Registry, Score, Scoring,
+    Settings, Summary, Truth, WhyCounts,
 };
 pub use device::{Auto, Device, Program};
 pub use error::{Error, Result};
 pub use model_file::{FORMAT_VERSION, Weights};
 pub use timing::Timing;
-pub use train::{Checkpoint, Event, Progress, Training};
+pub use train::{Checkpoint, Event, Progress, StrangeFrame, Training};

@@ -35,6 +35,7 @@ WORK = {
         "resnet-score --size 224x126 --batch 8",
         "resnet-score --size 224x126 --batch 1",
         "resnet-score --size 641x359 --batch 3",
+        "siglip-score --size 224 --batch 2",
         "dino-score --size 448x252 --batch 2",
         "dino-score --size 896x504 --batch 1",
     ],
@@ -136,10 +137,10 @@ def first_score(oddroad: str, devices: list[str], theirs: str) -> Iterator[Row]:
 
 
 def whole_command(oddroad: str, frames: str) -> Row:
-    """The default detector beside the Python recipe, both on the CPU."""
+    """`resnet` beside the Python recipe, both on the CPU."""
     with tempfile.TemporaryDirectory() as name:
         model = str(Path(name, "model"))
-        output_of([oddroad, "train", frames, "--out", model])
+        output_of([oddroad, "train", frames, "--out", model, "--method", "resnet"])
         ours = whole_process([oddroad, "score", model, frames, "--device", "cpu"], 3)
         recipe = [sys.executable, str(HERE / "quality_peer.py"), "score", f"{model}.pt", frames]
         return "score FRAMES", "--device cpu", ours, "the Python recipe", whole_process(recipe, 3)

@@ -14,6 +14,9 @@ fn activate(index: u32, x: vec4f) -> vec4f {
         // Metal's tanh is NaN above 44, and in f32 it is one from 10 on.
         case TANH: { return tanh(select(x, 10.0 * sign(x), abs(x) > vec4f(10.0))); }
         case GELU: { return select(x, vec4f(), is_negative(x)) - abs(x) * normal_tail(abs(x)); }
+        // (1 + tanh(u)) / 2 is the sigmoid of 2u.
+        case GELU_TANH: { return x * sigmoid(x * (1.5957692 + 0.071354814 * x * x)); }
+        case LOG: { return log(select(vec4f(1.0), x, real_lanes(index, RESULT_CHANNELS))); }
         case ROOT: { return sqrt(select(x, vec4f(), is_negative(x))); }
         case SIGMOID: { y = sigmoid(x); }
         case EXP, default: { y = exp(x); }

@@ -14,6 +14,7 @@ use serde::Serialize;
 use crate::data::{Format, Frames, Size};
 use crate::detector::{Network, NetworkSettings, Stages};
 use crate::graph::{Feed, Graph, Precision, Variables};
+use crate::pipeline::{FaultyFrames, KnownPoints};
 use crate::train::{BANK_PATCHES, LAG, vet_training};
 use crate::{Device, Error, Event, Result, Settings, Training, methods};
 
@@ -36,19 +37,22 @@ pub enum Workload {
     GanomalyScore,
     /// One step of Adam on the compact ConvAE
     ConvaeTrain,
-    /// ResNet-18's features of one batch, and their neighbours among 1,000 known frames
+    /// ResNet-18's features of one batch, their neighbours among 1,000 known frames, and the camera's health
     ResnetScore,
+    /// SigLIP's embeddings of one batch, and their conditions
+    SiglipScore,
     /// DINOv2's patches of one batch, and the nearest of 16,384 known ones to each
     DinoScore,
 }
 
 impl Workload {
     /// Every workload.
-    pub const ALL: [Self; 5] = [
+    pub const ALL: [Self; 6] = [
         Self::GanomalyTrain,
         Self::GanomalyScore,
         Self::ConvaeTrain,
         Self::ResnetScore,
+        Self::SiglipScore,
         Self::DinoScore,
     ];
 
@@ -57,6 +61,7 @@ impl Workload {
             Self::GanomalyTrain | Self::GanomalyScore => methods::Ganomaly::default().into(),
             Self::ConvaeTrain => methods::ConvAe::default().into(),
             Self::ResnetScore => methods::ResNet {}.into(),
+            Self::SiglipScore => methods::SigLip::default().into(),
             Self::DinoScore => methods::Dino {}.into(),
         }
     }
@@ -127,7 +132,7 @@ impl Bench {
             Workload::GanomalyTrain | Workload::GanomalyScore => (Size::new(32, 32), 64),
             Workload::ConvaeTrain => (Size::new(640, 400), 8),
             Workload::ResnetScore => (workload.network().format.size, 8),
-            Workload::DinoScore => (workload.network().format.size, 2),
+            Workload::SiglipScore | Workload::DinoScore => (workload.network().format.size, 2),
         };
         Self { workload, format: Format { size, grey: false }, batch, precision: Precision::F32 }
     }
@@ -233,12 +238,16 @@ impl Bench {
         let features = noise((KNOWN_FRAMES, features.size()));
         let scorers: Vec<_> =
             settings.in_use.iter().filter_map(|name| settings.scorer(name)).cloned().collect();
-        let stages = Stages::fit(
-            &Device::Cpu,
-            0,
-            &scorers,
-            (features.view(), patches.as_ref().map(|it| it.view())),
-        )?;
+        let statistics = noise((KNOWN_FRAMES, network.statistics_lengths().iter().sum()));
+        let texts = scorers.iter().flat_map(|scorer| scorer.texts());
+        let known = KnownPoints {
+            points: features.view(),
+            patches: patches.as_ref().map(|patches| patches.view()),
+            statistics: statistics.view(),
+            faulty: &FaultyFrames { statistics: statistics.clone(), ..FaultyFrames::default() },
+            texts: &texts.zip(features.outer_iter().map(|row| row.to_owned())).collect(),
+        };
+        let stages = Stages::fit(&Device::Cpu, 0, &scorers, known)?;
         let graph = network.scoring_graph(&stages, &settings.in_use, self.batch)?;
         Ok((graph.with_precision(self.precision, &mut network.variables), network.variables))
     }

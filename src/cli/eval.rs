@@ -150,25 +150,33 @@ fn count_pixels(
     Ok(())
 }
 
-pub fn print_table(console: &Console, Evaluation { pooled, kinds }: &Evaluation) -> Result<()> {
-    let kinds = kinds.iter().map(|(kind, figures)| (printable(kind), figures));
-    let rows: Vec<(_, &Figures)> = kinds.chain([("all novel".into(), pooled)]).collect();
-    let width = rows.iter().map(|(kind, _)| kind.chars().count()).max().unwrap_or(0);
-    console
-        .print(format_args!("{:width$}  frames  AUROC  95% interval     AP  detected", "kind"))?;
-    for (kind, figures) in rows {
+pub fn print_table(
+    console: &Console,
+    Evaluation { pooled, kinds, why }: &Evaluation,
+) -> Result<()> {
+    let kinds = kinds.iter().map(|(kind, figures)| (printable(kind), figures, &why.kinds[kind]));
+    let rows: Vec<(_, &Figures, _)> =
+        kinds.chain([("all novel".into(), pooled, &why.novel)]).collect();
+    let width = rows.iter().map(|(kind, ..)| kind.chars().count()).max().unwrap_or(0);
+    console.print(format_args!(
+        "{:width$}  frames  AUROC  95% interval     AP  detected  why",
+        "kind"
+    ))?;
+    for (kind, figures, why) in rows {
         let Figures { auroc, auroc_interval: [low, high], average_precision, confusion, .. } =
             figures;
         console.print(format_args!(
-            "{kind:width$}  {:6}  {auroc:.3}  {low:.2} to {high:.2}  {average_precision:.3}  {:7.1}%",
+            "{kind:width$}  {:6}  {auroc:.3}  {low:.2} to {high:.2}  {average_precision:.3}  {:7.1}%  {why}",
             confusion.true_positives + confusion.false_negatives,
             100.0 * figures.detection_rate,
         ))?;
     }
     console.print(format_args!(
-        "\nfalse alarms: {} of {} normal frames ({:.1}%)",
+        "\nfalse alarms: {} of {} normal frames ({:.1}%){}{}",
         pooled.confusion.false_positives,
         pooled.confusion.false_positives + pooled.confusion.true_negatives,
         100.0 * pooled.false_alarm_rate,
+        if why.normal.0.is_empty() { "" } else { ": " },
+        why.normal,
     ))
 }

@@ -57,7 +57,8 @@ fn network_rows(network: &NetworkSummary) -> impl Iterator<Item = (String, Strin
         ("PCA", describe_pca(network)),
         ("scorer", Some(format!("{} (of {})", network.scorer, network.scorers.join(", ")))),
     ];
-    let details = network.details.iter().filter(|(_, value)| !value.is_null());
+    let details =
+        network.details.iter().filter(|(_, value)| !value.is_null() && **value != json!([]));
     let details = details.map(|(name, value)| (name.replace('_', " "), in_words(value)));
     rows.into_iter().filter_map(|(name, value)| Some((name.into(), value?))).chain(details)
 }
@@ -65,11 +66,20 @@ fn network_rows(network: &NetworkSummary) -> impl Iterator<Item = (String, Strin
 fn in_words(value: &Value) -> String {
     match value {
         Value::String(text) => text.clone(),
+        Value::Array(items) => Vec::from_iter(items.iter().map(item_in_words)).join(", "),
         Value::Object(fields) => Vec::from_iter(
             fields.iter().map(|(name, it)| format!("{} {}", name.replace('_', " "), in_words(it))),
         )
         .join(", "),
         other => other.to_string(),
+    }
+}
+
+/// An item of a list by its name, if it has one, and with the user's own text.
+fn item_in_words(item: &Value) -> String {
+    match (item.get("name"), item.get("text")) {
+        (Some(name), Some(text)) => format!("{}={text}", in_words(name)),
+        (name, _) => in_words(name.unwrap_or(item)),
     }
 }
 

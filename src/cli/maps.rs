@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use oddroad::data::{Framing, ImageFiles, Output, OutputKind, Shot};
+use oddroad::data::{Framing, ImageFiles, NpyRows, Output, OutputKind, Shot};
 use oddroad::report::heat_map;
 use oddroad::{Detector, Error, Finding, Result};
 
@@ -13,13 +13,20 @@ const SUFFIX: &str = ".map.png";
 pub struct Maps {
     scale: [f32; 2],
     framing: Framing,
+    /// Whether to write the values of each map too.
+    is_raw: bool,
     /// For each input file, its map's path less the suffix. A video's is a folder.
     stems: Vec<PathBuf>,
 }
 
 impl Maps {
     /// Mirrors the inputs' subfolders, and numbers names that would still be equal.
-    pub fn new(detector: &Detector, folder: &Path, files: &ImageFiles) -> Result<Self> {
+    pub fn new(
+        detector: &Detector,
+        folder: &Path,
+        files: &ImageFiles,
+        is_raw: bool,
+    ) -> Result<Self> {
         let scale = detector.map_scale()?;
         Output::create(&folder.join(SUFFIX))?;
         let whole = folder.canonicalize().map_err(Error::io("write", folder))?;
@@ -46,7 +53,7 @@ impl Maps {
         // Rows name a video once for each frame.
         let stem = |(index, path)| of_file.entry(path).or_insert_with(|| new_stem(index)).clone();
         let stems = files.paths().iter().enumerate().map(stem).collect();
-        Ok(Self { scale, framing: detector.framing().clone(), stems })
+        Ok(Self { scale, framing: detector.framing().clone(), is_raw, stems })
     }
 
     pub fn write(&self, shot: &Shot, found: &Finding) -> Result<PathBuf> {
@@ -61,6 +68,13 @@ impl Maps {
         OutputKind::Png.require_replaceable(&path)?;
         let (picture, map) =
             found.picture.as_ref().zip(found.map.as_ref()).expect("both were asked for");
+        if self.is_raw {
+            let path = path.with_extension("npy");
+            OutputKind::Features.require_replaceable(&path)?;
+            let mut file = NpyRows::create(&path)?;
+            map.rows().into_iter().try_for_each(|row| file.push(&row.to_vec()))?;
+            file.commit()?;
+        }
         let map = self.framing.spread(map.view(), found.size);
         Output::save_png(&path, &heat_map(picture, map.view(), self.scale)).map(|()| path)
     }

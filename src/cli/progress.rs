@@ -10,16 +10,27 @@ use super::Console;
 /// Without a bar, the longest that a long epoch stays silent.
 const LONGEST_SILENCE: Duration = Duration::from_secs(60);
 
+const MEGABYTE: u64 = 1_000_000;
+/// Past this, training is long enough to say how to shorten it.
+const LONG_TRAINING: Duration = Duration::from_secs(600);
+
 pub fn observer(console: &Console) -> impl FnMut(Event) -> Result<()> {
     let (mut display, mut bar) = (None, ProgressBar::hidden());
     move |event| {
         if let Event::Fitting { frames, .. }
         | Event::Folds { frames, .. }
+        | Event::SimulatingFaults(frames)
         | Event::Reading(frames)
         | Event::Calibrating(frames)
         | Event::LeavingOutDrives(frames) = event
         {
             (display, bar) = (None, console.bar(Some(frames)));
+        }
+        if let Event::Downloading { bytes, .. } = event {
+            bar = console.bar(Some(bytes.div_ceil(MEGABYTE) as usize)).with_message("MB");
+        }
+        if let Event::Embedding(_) = event {
+            bar = ProgressBar::hidden();
         }
         if let Event::Training(_) = event {
             display = None;
@@ -29,6 +40,7 @@ pub fn observer(console: &Console) -> impl FnMut(Event) -> Result<()> {
                 bar.finish_and_clear();
                 display.get_or_insert_with(|| Display::new(console, &progress)).show(progress);
             }
+            Event::Downloaded(bytes) => bar.set_position(bytes / MEGABYTE),
             Event::Frame => bar.inc(1),
             Event::Unreadable(error) => console.unreadable(&error),
             other => words(other).into_iter().for_each(|words| console.note(words)),
@@ -39,9 +51,12 @@ pub fn observer(console: &Console) -> impl FnMut(Event) -> Result<()> {
 
 fn words(event: Event) -> Option<String> {
     Some(match event {
+        Event::Plan { downloads, duration } => plan_in_words(&downloads, duration)?,
         Event::Downloading { name, bytes } => {
-            format!("downloading {name} from Hugging Face ({:.0} MB)", bytes as f64 / 1e6)
+            format!("downloading {name} from Hugging Face ({} MB)", bytes.div_ceil(MEGABYTE))
         }
+        Event::Embedding(texts) => format!("embedding {texts} texts"),
+        Event::SimulatingFaults(frames) => format!("simulating camera faults on {frames} frames"),
         Event::Resumed(0) => "there is no checkpoint, so training starts at the beginning".into(),
         Event::Resumed(steps) => format!("resuming from the checkpoint at step {steps}"),
         Event::CheckpointReplaced(change) => {
@@ -75,6 +90,24 @@ fn words(event: Event) -> Option<String> {
         Event::CannotFlag(name) => format!("warning: the {name} scorer can flag no frame"),
         _ => return None,
     })
+}
+
+fn plan_in_words(downloads: &[(&str, u64)], duration: Option<Duration>) -> Option<String> {
+    let files =
+        downloads.iter().map(|(name, bytes)| format!("{name} ({} MB)", bytes.div_ceil(MEGABYTE)));
+    let files = Vec::from_iter(files).join(" and ");
+    let mut lines =
+        Vec::from_iter((!files.is_empty()).then(|| format!("this will download {files}, once")));
+    if let Some(duration) = duration {
+        let then = if files.is_empty() { "" } else { " after that" };
+        let quicker = if duration > LONG_TRAINING {
+            "; fewer frames, or --every for video, take less"
+        } else {
+            ""
+        };
+        lines.push(format!("training will take about {}{then}{quicker}", HumanDuration(duration)));
+    }
+    (!lines.is_empty()).then(|| lines.join("\n"))
 }
 
 struct Display<'c> {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum};
 use oddroad::data::{Output, OutputKind, Place, Shot};
-use oddroad::{Detector, Error, Result, Score};
+use oddroad::{Detector, Error, Object, Result, Score};
 use serde::Serialize;
 
 use super::console::STANDARD_OUTPUT;
@@ -18,7 +18,7 @@ pub struct RowOptions {
     /// Write the rows to this file, in place of standard output
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
-    /// How to write the rows. jsonl also names the nearest known frames [default: jsonl if FILE
+    /// How to write the rows. jsonl also has the nearest known frames, and with dino the boxes of objects [default: jsonl if FILE
     /// ends in .jsonl, or else csv]
     #[arg(long)]
     format: Option<RowFormat>,
@@ -43,6 +43,8 @@ pub struct Row<'a> {
     why: Option<&'static str>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     nearest: Vec<&'a Place>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub objects: Vec<Object>,
     /// The file of the frame's heat map.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub map: Option<String>,
@@ -68,6 +70,7 @@ impl<'a> Row<'a> {
             camera,
             time: shot.seconds,
             nearest: nearest.collect(),
+            objects: Vec::new(),
             map: None,
         }
     }

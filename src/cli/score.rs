@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use indicatif::ProgressBar;
 use oddroad::data::{NpyRows, Output, OutputKind};
+use oddroad::pipeline::SignalKind;
 use oddroad::report::Report;
 use oddroad::text::shown;
-use oddroad::{Device, Extras, Result, Truth};
+use oddroad::{Detector, Device, Extras, Reasons, Result, Truth};
 
 use super::maps::Maps;
 use super::options::{DeviceOption, ModelOptions, VideoOption, batch_for};
@@ -34,6 +35,9 @@ pub struct Score {
     /// Also write a heat map over each frame into this folder
     #[arg(long, value_name = "DIR")]
     maps: Option<PathBuf>,
+    /// Also write each heat map's values beside it, for NumPy
+    #[arg(long, requires = "maps")]
+    raw_maps: bool,
     /// Also write one self-contained page about the frames
     #[arg(long, value_name = "FILE.html")]
     report: Option<PathBuf>,
@@ -56,16 +60,19 @@ impl Score {
             ],
             &[&self.data, footage.files().paths(), std::slice::from_ref(&self.model.model)],
         )?;
-        let maps =
-            self.maps.as_ref().map(|it| Maps::new(&detector, it, footage.files())).transpose()?;
+        let maps = self
+            .maps
+            .as_ref()
+            .map(|it| Maps::new(&detector, it, footage.files(), self.raw_maps))
+            .transpose()?;
         let device = self.device.open(console)?;
         let batch = batch_for(&detector, &footage, maps.is_some());
-        let mut scoring = detector.scoring_with(&device, batch, self.extras())?;
+        let mut scoring = detector.scoring_with(&device, batch, self.extras(&detector))?;
 
         let mut features = self.features.as_deref().map(NpyRows::create).transpose()?;
         let mut report = self.report.as_ref().map(|_| Report::new(&detector));
         let others = features.is_some() || report.is_some() || maps.is_some();
-        let (mut rows, mut novel) = (self.rows.start(others)?, 0);
+        let (mut rows, mut reasons) = (self.rows.start(others)?, Reasons::default());
         // Rows on a terminal show the progress themselves.
         let bar = if self.rows.show_on_a_terminal() {
             ProgressBar::hidden()
@@ -73,10 +80,11 @@ impl Score {
             console.bar(footage.count())
         };
         console.scan(&bar, &mut scoring, &footage, |shot, found| {
-            novel += usize::from(found.score.novel);
+            reasons.add(&found.score);
             features.iter_mut().zip(&found.features).try_for_each(|(file, row)| file.push(row))?;
             report.iter_mut().for_each(|report| report.add(Truth::Unknown, &shot, &found));
             let mut row = Row::new(&detector, &shot, found.score, &found.nearest);
+            row.objects.clone_from(&found.objects);
             if let Some(maps) = &maps {
                 row.map = Some(maps.write(&shot, &found)?.display().to_string());
             }
@@ -89,15 +97,18 @@ impl Score {
             features.map_or(Ok(()), NpyRows::commit)?;
             save_report(console, &device, report.zip(self.report.as_deref()))?;
         }
-        console.note(format_args!("{novel} of {scored} frames are novel"));
+        let novel: usize = reasons.0.values().sum();
+        let colon = if novel > 0 { ": " } else { "" };
+        console.note(format_args!("{novel} of {scored} frames are novel{colon}{reasons}"));
         Ok(())
     }
 
-    fn extras(&self) -> Extras {
+    fn extras(&self, detector: &Detector) -> Extras {
         let usual = if self.report.is_some() { Report::EXTRAS } else { Extras::default() };
+        let finds_objects = detector.signals().iter().any(|it| it.kind == SignalKind::Object);
         Extras {
             features: usual.features || self.features.is_some(),
-            map: self.maps.is_some(),
+            map: self.maps.is_some() || (self.rows.are_json() && finds_objects),
             nearest: self.rows.are_json(),
             reconstruction: false,
             picture: self.maps.as_ref().map(|_| u64::MAX).or(usual.picture),

@@ -1,5 +1,7 @@
 //! The options of `train` that make up its [`Settings`].
 
+use std::collections::BTreeSet;
+
 use clap::Args;
 use clap::builder::{PossibleValue, PossibleValuesParser};
 use oddroad::data::Size;
@@ -7,7 +9,8 @@ use oddroad::graph::Precision;
 use oddroad::models::convae::Network;
 use oddroad::models::ganomaly::LossWeights;
 use oddroad::pipeline::Needs;
-use oddroad::{NetworkSettings, Registry, Result, Settings};
+use oddroad::scorers::Watched;
+use oddroad::{Error, NetworkSettings, Registry, Result, Settings};
 use serde_json::{Value, json};
 
 use super::Console;
@@ -21,14 +24,14 @@ const LATER: &str = "PCA, scorers and calibration";
 
 #[derive(Args)]
 pub struct SettingsOptions {
-    /// The kind of network. Several, joined by commas, make an ensemble [default: resnet]
+    /// The kind of network. Several, joined by commas, make an ensemble [default: resnet,siglip]
     #[arg(long, value_delimiter = ',', value_parser = method_names(), help_heading = NETWORK)]
     method: Vec<String>,
     /// The layers of a convae or a classifier [default: compact]
     #[arg(long, value_name = "NAME", help_heading = NETWORK)]
     network: Option<Network>,
     /// The size that frames are stretched to [default: resnet 224x126, dino 448x252, ganomaly
-    /// 64x36, others 128x72]
+    /// 64x36, others 128x72; siglip always takes 224x224]
     #[arg(long, value_name = "WxH", help_heading = NETWORK)]
     size: Option<Size>,
     /// Reduce frames to one channel
@@ -61,19 +64,26 @@ pub struct SettingsOptions {
     #[arg(long, value_name = "N", help_heading = GANOMALY)]
     base_width: Option<usize>,
 
-    /// Principal components to keep; 0 skips PCA [default: 7; resnet and dino 0]
+    /// Principal components to keep; 0 skips PCA [default: 7; pretrained networks 0]
     #[arg(long, value_name = "N", help_heading = LATER)]
     components: Option<usize>,
-    /// What novelty is measured by: one name, or several joined by commas [default: resnet knn, dino patches, ganomaly latent, others svm]
+    /// What novelty is measured by: one name, or several joined by commas [default: resnet health,knn; siglip conditions; dino patches; ganomaly latent; others svm]
     #[arg(long, value_name = "NAME", value_delimiter = ',', value_parser = scorer_names())]
     #[arg(help_heading = LATER)]
     scorer: Vec<String>,
+    /// Also flag frames that show what TEXT describes, in English, with NAME as their `why`. It takes
+    /// siglip, and may be repeated
+    #[arg(long, value_name = "NAME=TEXT", value_parser = watched, help_heading = LATER)]
+    watch: Vec<Watched>,
     /// The most of the fitted frames that the SVM may leave outside its boundary [default: 0.05]
     #[arg(long, value_name = "X", value_parser = finite, help_heading = LATER)]
     nu: Option<f64>,
     /// The SVM's gamma [default: 1 / (8 x the features' total variance)]
     #[arg(long, value_name = "X", value_parser = finite, help_heading = LATER)]
     gamma: Option<f64>,
+    /// Choose the SVM's nu, and its gamma unless that is given, against simulated camera faults
+    #[arg(long, conflicts_with = "nu", help_heading = LATER)]
+    tune_svm: bool,
     /// The neighbours that knn averages over [default: 20]
     #[arg(long, value_name = "N", help_heading = LATER)]
     neighbours: Option<usize>,
@@ -132,12 +142,18 @@ impl SettingsOptions {
             }
             if self.size.is_some_and(|size| size != network.format.size) {
                 let (method, size) = (network.method().name(), network.format.size);
-                console.note(format_args!("{method} takes whole patches, so the size is {size}"));
+                console
+                    .note(format_args!("{method} cannot take every size, so its size is {size}"));
             }
             settings.networks.push(network);
         }
         settings.check()?;
-        for option in self.given().filter(|option| !effective.contains(option)) {
+        if !self.watch.is_empty() && !effective.contains(&"--watch") {
+            let problem = "--watch takes the method siglip with its conditions scorer";
+            return Err(Error::invalid(problem, "add siglip to --method, or leave --watch out"));
+        }
+        for option in BTreeSet::from_iter(self.given().filter(|option| !effective.contains(option)))
+        {
             console.note(format_args!("warning: {option} has no effect with these settings"));
         }
         Ok(settings)
@@ -178,6 +194,9 @@ impl SettingsOptions {
         for (option, pointer, value) in self.of_scorers().into_iter().filter(|it| !it.2.is_null()) {
             effective.extend(network.set_in_scorers(pointer, &value)?.then_some(option));
         }
+        if let Some(watch) = self.watch_list(&network) {
+            effective.extend(network.set_in_scorers("/watch", &watch)?.then_some("--watch"));
+        }
         effective.extend(network.fits_scorers().then_some("--components"));
         if !trains {
             within_range(self.batch, self.learning_rate)?;
@@ -193,6 +212,15 @@ impl SettingsOptions {
         }))
     }
 
+    /// What a starting model watches for and what was given, which replaces any of the same name.
+    fn watch_list(&self, network: &NetworkSettings) -> Option<Value> {
+        let earlier =
+            network.scorers().iter().find_map(|scorer| scorer.to_json().get("watch").cloned())?;
+        let mut watch: Vec<Watched> = serde_json::from_value(earlier).ok()?;
+        watch.retain(|earlier| !self.watch.iter().any(|given| given.name == earlier.name));
+        Some(json!([watch, self.watch.clone()].concat()))
+    }
+
     /// The options that are a method's own settings, each with its JSON pointer and its value or null.
     fn of_methods(&self) -> [(&'static str, &str, Value); 4] {
         [
@@ -204,10 +232,13 @@ impl SettingsOptions {
     }
 
     /// The options that are a scorer's own settings, in the same form.
-    fn of_scorers(&self) -> [(&'static str, &str, Value); 3] {
+    fn of_scorers(&self) -> [(&'static str, &str, Value); 5] {
         [
             ("--nu", "/nu", json!(self.nu)),
             ("--gamma", "/gamma", json!(self.gamma)),
+            ("--tune-svm", "/tune", json!(self.tune_svm.then_some(true))),
+            // A given nu ends the tuning that a starting model had.
+            ("--nu", "/tune", json!(self.nu.map(|_| false))),
             ("--neighbours", "/neighbours", json!(self.neighbours)),
         ]
     }
@@ -237,6 +268,11 @@ fn within_range(batch: Option<usize>, learning_rate: Option<f64>) -> Result<()> 
             (batch.unwrap_or(it.batch), learning_rate.unwrap_or(it.learning_rate));
     });
     network.check()
+}
+
+fn watched(option: &str) -> Result<Watched, &'static str> {
+    let (name, text) = option.split_once('=').ok_or("write it like cyclist=\"a cyclist\"")?;
+    Ok(Watched { name: name.trim().into(), text: text.trim().into() })
 }
 
 /// JSON has no NaN or infinity, so such a value would pass for one that was not given.

@@ -5,11 +5,9 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::Args;
-use oddroad::data::{
-    Crop, Depth, Footage, Frames, Framing, ImageFiles, Mask, Output, OutputKind, Place,
-};
+use oddroad::data::{Crop, Depth, Footage, Frames, Framing, ImageFiles, Mask, Output, OutputKind};
 use oddroad::text::shown;
-use oddroad::{Checkpoint, Event, Result, Training, Weights};
+use oddroad::{Checkpoint, Event, Result, StrangeFrame, Training, Weights};
 
 use super::options::{DeviceOption, VideoOption};
 use super::settings::SettingsOptions;
@@ -24,7 +22,8 @@ const FRAMES: &str = "The frames";
 #[command(after_help = "\
 Examples:
   oddroad train known/ --out known.safetensors
-  oddroad train known/ --out refit.safetensors --weights known.safetensors --epochs 0 --nu 0.1")]
+  oddroad train known/ --out fast.safetensors --method resnet
+  oddroad train known/ --out cyclists.safetensors --watch cyclist='a cyclist'")]
 pub struct Train {
     /// Known frames: images, videos, MCAP bags, folders, .txt lists of paths, .csv files of rows, or - for
     /// a list on standard input
@@ -158,11 +157,13 @@ impl Train {
     }
 }
 
-fn print_strangest(console: &Console, frames: &[(Place, f32)]) -> Result<()> {
+fn print_strangest(console: &Console, frames: &[StrangeFrame]) -> Result<()> {
     console.print(
         "The known frames least like the rest. Remove any that do not belong, and train again:",
     )?;
-    frames
-        .iter()
-        .try_for_each(|(place, score)| console.print(format_args!("{score:10.4}  {place}")))
+    let width =
+        frames.iter().map(|frame| frame.place.to_string().chars().count()).max().unwrap_or(0);
+    frames.iter().try_for_each(|StrangeFrame { place, score, why, .. }| {
+        console.print(format_args!("{score:10.4}  {:width$}  {why}", place.to_string()))
+    })
 }

@@ -77,6 +77,8 @@ fn activate<'a, T: Real>(activation: Activation) -> Step<'a, T> {
         Activation::Sigmoid => map(sigmoid),
         Activation::Exp => map(T::exp),
         Activation::Gelu => Box::new(|_, values: &mut [T]| T::gelu_each(values)),
+        Activation::GeluTanh => Box::new(|_, values: &mut [T]| T::gelu_tanh_each(values)),
+        Activation::Log => map(T::ln),
         Activation::Root => map(|x: T| if x < T::zero() { T::zero() } else { x.sqrt() }),
     }
 }
@@ -91,7 +93,7 @@ fn activation_gradient<T: Real>(activation: Activation, y: &[T]) -> Step<'_, T> 
         Activation::Tanh => zip(y, |dy, y| dy * (T::one() - y * y)),
         Activation::Sigmoid => zip(y, |dy, y| dy * y * (T::one() - y)),
         Activation::Exp => zip(y, |dy, y| dy * y),
-        Activation::Gelu | Activation::Root => unreachable!("{activation:?} has no gradient"),
+        _ => unreachable!("{activation:?} has no gradient"),
     }
 }
 

@@ -1,7 +1,7 @@
 //! The two precisions. `f64` takes the library's functions, and `f32` has forms that vectorise.
 
 use std::f32::consts::LOG2_E;
-use std::f64::consts::FRAC_1_SQRT_2;
+use std::f64::consts::{FRAC_1_SQRT_2, PI};
 
 use num_traits::{Float, NumAssign};
 
@@ -15,6 +15,8 @@ pub trait Real: Float + NumAssign + faer::traits::RealField + Send + Sync + 'sta
     fn decay_each(values: &mut [Self], offset: Self);
     /// Replaces each value by its GELU.
     fn gelu_each(values: &mut [Self]);
+    /// Replaces each value by the `tanh` approximation of its GELU.
+    fn gelu_tanh_each(values: &mut [Self]);
 }
 
 impl Real for f64 {
@@ -32,6 +34,11 @@ impl Real for f64 {
 
     fn gelu_each(values: &mut [f64]) {
         values.iter_mut().for_each(|x| *x *= 0.5 * libm::erfc(-*x * FRAC_1_SQRT_2));
+    }
+
+    fn gelu_tanh_each(values: &mut [f64]) {
+        let inner = |x: f64| (2.0 / PI).sqrt() * (x + 0.044_715 * x.powi(3));
+        values.iter_mut().for_each(|x| *x *= 0.5 * (1.0 + inner(*x).tanh()));
     }
 }
 
@@ -55,6 +62,14 @@ impl Real for f32 {
             let t = 1.0 / (1.0 + 0.231_641_9 * x.abs());
             let tail = decay(-0.5 * x * x) * TERMS.iter().fold(0.0, |sum, term| (sum + term) * t);
             (if x < 0.0 { 0.0 } else { x }) - x.abs() * tail
+        });
+    }
+
+    /// `(1 + tanh(u)) / 2` is the sigmoid of `2u`.
+    fn gelu_tanh_each(values: &mut [f32]) {
+        each(values, |x| {
+            let small = decay(-x.abs() * (1.595_769_2 + 0.071_354_814 * x * x));
+            x * (if x < 0.0 { small } else { 1.0 }) / (1.0 + small)
         });
     }
 }

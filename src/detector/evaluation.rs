@@ -1,6 +1,7 @@
 //! A detector's figures on frames whose truth is known.
 
 use std::collections::BTreeMap;
+use std::fmt;
 
 use serde::Serialize;
 
@@ -68,6 +69,60 @@ pub struct Evaluation {
     pub pooled: Figures,
     /// The figures for each kind, against all the normal frames.
     pub kinds: BTreeMap<String, Figures>,
+    /// Why the flagged frames were flagged.
+    pub why: WhyCounts,
+}
+
+/// The reasons for the flagged frames of an evaluation.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct WhyCounts {
+    /// The reasons for the false alarms.
+    pub normal: Reasons,
+    /// The reasons for all the novel frames.
+    pub novel: Reasons,
+    /// The reasons for each kind of novel frame.
+    pub kinds: BTreeMap<String, Reasons>,
+}
+
+/// The number of flagged frames with each [`why`](Score::why).
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Reasons(pub BTreeMap<&'static str, usize>);
+
+impl Reasons {
+    /// Counts the reasons among these scores.
+    pub fn of<'a>(scores: impl IntoIterator<Item = &'a Score>) -> Self {
+        let mut reasons = Self::default();
+        scores.into_iter().for_each(|score| reasons.add(score));
+        reasons
+    }
+
+    /// Counts one more frame's reason, if it has one.
+    pub fn add(&mut self, score: &Score) {
+        if let Some(why) = score.why {
+            *self.0.entry(why).or_default() += 1;
+        }
+    }
+
+    /// Each reason and its count, the commonest first.
+    pub fn ranked(&self) -> Vec<(&'static str, usize)> {
+        let mut ranked = Vec::from_iter(self.0.iter().map(|(&why, &count)| (why, count)));
+        ranked.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
+        ranked
+    }
+}
+
+/// The commonest reasons and the count of the rest, such as `rain 30, snow 2`.
+impl fmt::Display for Reasons {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        let mut ranked = self.ranked();
+        if ranked.len() > 4 {
+            let others = ranked.drain(3..).map(|(_, count)| count).sum();
+            ranked.push(("others", others));
+        }
+        Vec::from_iter(ranked.iter().map(|(why, count)| format!("{why} {count}")))
+            .join(", ")
+            .fmt(formatter)
+    }
 }
 
 impl Evaluation {
@@ -85,7 +140,19 @@ impl Evaluation {
                 }
             }
         }
+        let why = WhyCounts {
+            normal: Reasons::of(&normal),
+            novel: Reasons::of(&novel),
+            kinds: by_kind
+                .iter()
+                .map(|(kind, scores)| (kind.clone(), Reasons::of(scores)))
+                .collect(),
+        };
         let kinds = by_kind.into_iter().map(|(kind, of)| Ok((kind, Figures::new(&normal, &of)?)));
-        Ok(Self { pooled: Figures::new(&normal, &novel)?, kinds: kinds.collect::<Result<_>>()? })
+        Ok(Self {
+            pooled: Figures::new(&normal, &novel)?,
+            kinds: kinds.collect::<Result<_>>()?,
+            why,
+        })
     }
 }

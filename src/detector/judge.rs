@@ -1,19 +1,23 @@
 //! Turns the signals of every scorer in use into one score, one p-value and one reason.
 //!
 //! One signal is the score as it is. Several each become a robust z-score among the calibration
-//! frames, and the score is the largest. The calibration frames' own scores then give the p-value, so
-//! the false-alarm rate covers all the signals together.
+//! frames, less the signal's handicap, and the score is the largest of these margins. The calibration
+//! frames' own scores then give the p-value, so the false-alarm rate covers all the signals together.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use ndarray::Array2;
 use serde::Serialize;
 
+use crate::pipeline::{Signal, SignalKind};
 use crate::stats::Calibration;
 use crate::{Error, Result};
 
 /// The standard normal distribution's 90th percentile.
 const NORMAL_90TH: f32 = 1.281_552;
+/// The most standard deviations that a signal's 97th percentile lies above its median. Without this, a
+/// condition that a few of the known frames show would set the threshold for every other signal.
+const FURTHEST_97TH: f32 = 2.5;
 
 /// The verdict on one frame.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -35,12 +39,16 @@ pub(crate) struct Signals {
     pub frames: Vec<u32>,
     /// A row for each of those frames.
     pub values: Array2<f32>,
+    /// What each column stands for.
+    pub columns: Vec<Signal>,
 }
 
 #[derive(Clone, Debug)]
 pub(crate) struct Judge {
+    /// What each signal stands for.
+    pub signals: Vec<Signal>,
     /// Each signal's median and spread.
-    scales: Vec<[f32; 2]>,
+    pub scales: Vec<[f32; 2]>,
     pub calibration: Calibration,
     /// The number of distinct scenes among the calibration frames.
     pub scenes: usize,
@@ -55,66 +63,92 @@ impl Judge {
             [_] => vec![[0.0, 1.0]],
             _ => columns.iter().map(|column| scale_of(column.to_vec())).collect(),
         };
-        let mut judge =
-            Self { scales, calibration: Calibration::new(Vec::new()), scenes: 0, false_alarm_rate };
-        let scores = judge.scores(signals);
+        let mut judge = Self {
+            signals: signals.iter().flat_map(|it| &it.columns).copied().collect(),
+            scales,
+            calibration: Calibration::new(Vec::new()),
+            scenes: 0,
+            false_alarm_rate,
+        };
+        let margins = judge.margins_of_frames(signals);
         judge.scenes =
-            BTreeSet::from_iter(scores.keys().map(|&frame| scene_of.get(frame as usize))).len();
-        judge.calibration = Calibration::of_scenes(scores.into_values().collect(), judge.scenes);
+            BTreeSet::from_iter(margins.keys().map(|&frame| scene_of.get(frame as usize))).len();
+        let scores = margins.values().map(|margins| highest(margins)).collect();
+        judge.calibration = Calibration::of_scenes(scores, judge.scenes);
         judge.calibration.require_rate(false_alarm_rate).map(|()| judge)
     }
 
-    /// The score of each frame that all these scorers have signals for.
-    pub fn scores(&self, signals: &[&Signals]) -> BTreeMap<u32, f32> {
-        let score = |&frame: &u32| {
+    /// The margins of each frame that all these scorers have signals for.
+    pub fn margins_of_frames(&self, signals: &[&Signals]) -> BTreeMap<u32, Vec<f32>> {
+        let margins = |&frame: &u32| {
             let rows =
                 signals.iter().map(|it| Some(it.values.row(it.frames.binary_search(&frame).ok()?)));
             let values: Vec<_> =
                 rows.collect::<Option<Vec<_>>>()?.into_iter().flatten().copied().collect();
-            Some((frame, self.strongest(&values).1))
+            Some((frame, self.margins(&values)))
         };
-        signals.first().into_iter().flat_map(|first| &first.frames).filter_map(score).collect()
+        signals.first().into_iter().flat_map(|first| &first.frames).filter_map(margins).collect()
+    }
+
+    /// Each of a frame's signals on the scale of the score.
+    pub fn margins(&self, values: &[f32]) -> Vec<f32> {
+        let margin = |((value, [median, spread]), signal): ((&f32, &[f32; 2]), &Signal)| {
+            ((value - median) / spread - signal.handicap).clamp(f32::MIN, f32::MAX)
+        };
+        values.iter().zip(&self.scales).zip(&self.signals).map(margin).collect()
     }
 
     pub fn is_novel(&self, score: f32) -> bool {
         self.calibration.p_value(score) <= self.false_alarm_rate
     }
 
-    /// Takes a frame's signals, and their names.
-    pub fn verdict(&self, signals: &[f32], names: &[&'static str]) -> Result<Score> {
-        require_finite(signals)?;
-        if signals.len() != self.scales.len() {
-            return Err(Error::invalid(
-                "the scorers give other signals than they were calibrated on",
-                "train a new model",
-            ));
-        }
-        let (strongest, score) = self.strongest(signals);
+    /// The score above which a frame is novel.
+    pub fn threshold(&self) -> f32 {
+        self.calibration.threshold(self.false_alarm_rate).expect("a judge has enough frames")
+    }
+
+    /// The verdict on a frame with these margins.
+    pub fn verdict(&self, margins: &[f32]) -> Score {
+        let score = highest(margins);
         let novel = self.is_novel(score);
-        Ok(Score {
+        Score {
             score,
             p_value: self.calibration.p_value(score),
             novel,
-            why: novel.then(|| names[strongest]),
-        })
+            why: novel.then(|| self.why(margins)),
+        }
     }
 
-    fn strongest(&self, signals: &[f32]) -> (usize, f32) {
-        let scaled = signals
+    /// The name of the signal that says most about a frame. Among the signals that would each flag it,
+    /// the user's own come first and `unfamiliar` last. The largest margin decides the rest.
+    pub fn why(&self, margins: &[f32]) -> &'static str {
+        let rank = |signal: &Signal, margin: f32| match signal.kind {
+            _ if !self.is_novel(margin) => 0,
+            SignalKind::Unfamiliar => 1,
+            SignalKind::Watched => 3,
+            _ => 2,
+        };
+        let ranked = self
+            .signals
             .iter()
-            .zip(&self.scales)
-            .map(|(value, [median, spread])| (value - median) / spread);
-        let strongest = scaled.enumerate().max_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or_default();
-        (strongest.0, strongest.1.clamp(f32::MIN, f32::MAX))
+            .zip(margins)
+            .map(|(it, &margin)| (rank(it, margin), margin, it.name));
+        let best = ranked.max_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)));
+        best.map_or(Signal::UNFAMILIAR.name, |(_, _, name)| name)
     }
+}
+
+fn highest(margins: &[f32]) -> f32 {
+    margins.iter().copied().fold(f32::MIN, f32::max)
 }
 
 /// The median, and a standard deviation from the upper tail, which is the one that raises alarms.
 pub(crate) fn scale_of(mut values: Vec<f32>) -> [f32; 2] {
     values.sort_by(f32::total_cmp);
-    let [median, high] = [0.5, 0.9]
+    let [median, high, higher] = [0.5, 0.9, 0.97]
         .map(|share| values.get((share * values.len() as f32) as usize).copied().unwrap_or(0.0));
-    [median, ((high - median) / NORMAL_90TH).max(1e-6 * median.abs()).max(1e-20)]
+    let spread = ((high - median) / NORMAL_90TH).max((higher - median) / FURTHEST_97TH);
+    [median, spread.max(1e-6 * median.abs()).max(1e-20)]
 }
 
 pub(crate) fn require_finite(signals: &[f32]) -> Result<()> {
@@ -123,4 +157,62 @@ pub(crate) fn require_finite(signals: &[f32]) -> Result<()> {
         format!("the network gave a score of {score}"),
         "check the GPU's driver, or train again after you lower the learning rate",
     ))
+}
+
+#[cfg(test)]
+impl Judge {
+    /// A judge of signals that each have a median of zero and this `spread` among the known frames.
+    pub fn of_normal(columns: &[Signal], spread: f32) -> Self {
+        use rand::{RngExt, SeedableRng};
+
+        let mut random = rand_chacha::ChaCha8Rng::seed_from_u64(0);
+        let normal = || spread * random.sample::<f32, _>(rand_distr::StandardNormal);
+        let values = Array2::from_shape_simple_fn((20_000, columns.len()), normal);
+        let signals = Signals { frames: (0..20_000).collect(), values, columns: columns.into() };
+        Self::new(&[&signals], &signals.frames, 0.05).unwrap()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_handicap_leaves_the_false_alarms_to_the_other_signals() {
+        let signals = [("often", 0.0), ("seldom", 2.0)].map(|(name, handicap)| {
+            Signal::new(name, SignalKind::Condition).with_handicap(handicap)
+        });
+        let judge = Judge::of_normal(&signals, 1.0);
+        let why = |values: [f32; 2]| judge.verdict(&judge.margins(&values)).why;
+        assert_eq!(
+            [[1.8, 0.0], [0.0, 3.4], [1.0, 3.9]].map(why),
+            [Some("often"), None, Some("seldom")]
+        );
+    }
+
+    #[test]
+    fn a_condition_in_a_twentieth_of_the_known_frames_is_not_far_out() {
+        let values =
+            (0..1000).map(|frame| if frame % 20 == 0 { 50.0 } else { (frame as f32).sin() });
+        let [median, spread] = scale_of(values.collect());
+        assert!((50.0 - median) / spread < 3.0);
+    }
+
+    #[test]
+    fn what_is_watched_for_names_a_frame_first_and_unfamiliar_last() {
+        let kinds = [
+            ("rain", SignalKind::Condition),
+            ("blurred", SignalKind::Fault),
+            ("own", SignalKind::Watched),
+        ];
+        let [rain, blurred, own] = kinds.map(|(name, kind)| Signal::new(name, kind));
+        let judge = Judge::of_normal(&[Signal::UNFAMILIAR, rain, blurred, own], 1.0);
+        let margins = [
+            [9.0, 1.0, 1.0, 1.0],
+            [9.0, 4.0, 3.0, 1.0],
+            [9.0, 4.0, 5.0, 1.0],
+            [9.0, 8.0, 8.0, 3.0],
+        ];
+        assert_eq!(margins.map(|it| judge.why(&it)), ["unfamiliar", "rain", "blurred", "own"]);
+    }
 }

@@ -4,6 +4,7 @@ mod evaluation;
 mod inference;
 mod judge;
 mod network;
+mod objects;
 mod registry;
 mod scoring;
 mod settings;
@@ -12,12 +13,13 @@ mod summary;
 
 use std::path::{Path, PathBuf};
 
-pub use evaluation::{Evaluation, Figures, Truth};
+pub use evaluation::{Evaluation, Figures, Reasons, Truth, WhyCounts};
 use image::DynamicImage;
 pub(crate) use inference::{Inference, batch_for};
 pub use judge::Score;
 pub(crate) use judge::{Judge, Signals, require_finite, scale_of};
 pub use network::{History, KnownFrame, Network};
+pub use objects::Object;
 pub use registry::Registry;
 pub use scoring::{Extras, Finding, Scoring};
 pub use settings::{NetworkSettings, Settings};
@@ -25,7 +27,7 @@ pub(crate) use stages::Stages;
 pub use summary::{Drive, NetworkSummary, Provenance, Summary};
 
 use crate::data::{Frames, Framing, fingerprint};
-use crate::pipeline::{Explanation, Needs};
+use crate::pipeline::{Explanation, Needs, Signal};
 use crate::stats::{Calibration, Colours};
 use crate::{Device, Error, Result};
 
@@ -183,6 +185,11 @@ impl Detector {
         &self.record.colours
     }
 
+    /// The signals of the scorers in use, in the order of [`Finding::margins`].
+    pub fn signals(&self) -> &[Signal] {
+        &self.judge.signals
+    }
+
     /// The scores of the calibration frames.
     pub fn calibration(&self) -> &Calibration {
         &self.judge.calibration
@@ -203,7 +210,7 @@ impl Detector {
             calibration_frames: calibration.scores().len(),
             calibration_scenes: *scenes,
             false_alarm_rate: *false_alarm_rate,
-            threshold: calibration.threshold(*false_alarm_rate).expect("a judge has enough frames"),
+            threshold: self.judge.threshold(),
             drives: self.record.drives.clone(),
         }
     }

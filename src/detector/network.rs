@@ -1,6 +1,7 @@
 //! One network of a detector, with its weights and all that follows it.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use rand::Rng;
@@ -11,7 +12,7 @@ use super::settings::NetworkSettings;
 use super::stages::Stages;
 use crate::data::{Framing, Place};
 use crate::graph::{Graph, Shape, Tensor, Trace, Variables};
-use crate::pipeline::{Extractor, Outputs, Scorer, Step};
+use crate::pipeline::{Embeddings, Extractor, Needs, Outputs, Scorer, Step};
 use crate::stats::Pca;
 use crate::{Error, Result};
 
@@ -25,6 +26,10 @@ pub struct Network {
     pub(crate) history: History,
     /// The CRC-32 of each frame that the weights were trained on, which must never calibrate them.
     pub(crate) fingerprints: BTreeSet<u32>,
+    /// The file of pretrained weights that the user gave, which also has any text encoder. It is not saved.
+    pub(crate) weights_file: Option<PathBuf>,
+    /// The embeddings of the scorers' texts.
+    pub(crate) texts: Embeddings,
     pub(crate) stages: Stages,
     /// The frame behind each known point, if a scorer names the nearest.
     pub(crate) known: Vec<KnownFrame>,
@@ -82,6 +87,8 @@ impl Network {
             variables,
             history: History { classes, ..History::default() },
             fingerprints: BTreeSet::new(),
+            weights_file: None,
+            texts: Embeddings::new(),
             stages: Stages::default(),
             known: Vec::new(),
             calibration: BTreeMap::new(),
@@ -143,6 +150,21 @@ impl Network {
         (outputs.features.shape(), outputs.patches.map(|patches| patches.shape()))
     }
 
+    /// The length of each part of one frame's statistics, if a scorer that is kept needs them.
+    pub(crate) fn statistics_lengths(&self) -> Vec<usize> {
+        let trace = Trace::new(&self.variables);
+        self.wanted_statistics(&self.forward(&trace, 1).1)
+            .iter()
+            .map(|part| part.shape().size())
+            .collect()
+    }
+
+    /// The parts of the statistics, if a scorer that is kept needs them.
+    pub(crate) fn wanted_statistics<'a, 't>(&self, outputs: &'a Outputs<'t>) -> &'a [Tensor<'t>] {
+        let is_needed = self.settings.kept_scorers().any(|it| it.needs() == Needs::Statistics);
+        if is_needed { &outputs.statistics } else { &[] }
+    }
+
     /// A graph from the bytes of `batch` frames to the signals of these scorers.
     pub(crate) fn scoring_graph(
         &self,
@@ -159,7 +181,7 @@ impl Network {
     /// The scorers that a model of this network holds, without any that read untrained variables.
     pub(crate) fn scorers_to_keep(&self) -> Result<Vec<Arc<dyn Scorer>>> {
         let mut kept = Vec::new();
-        for scorer in self.settings.scorers.iter().filter(|it| self.settings.keeps(&***it)) {
+        for scorer in self.settings.kept_scorers() {
             if !self.reads_untrained(scorer)? {
                 kept.push(scorer.clone());
             } else if self.settings.in_use.contains(&scorer.name()) {
@@ -174,7 +196,7 @@ impl Network {
     }
 
     fn reads_untrained(&self, scorer: &Arc<dyn Scorer>) -> Result<bool> {
-        if self.history.untrained.is_empty() || scorer.needs() != crate::pipeline::Needs::Network {
+        if self.history.untrained.is_empty() || scorer.needs() != Needs::Network {
             return Ok(false);
         }
         let graph = self.scoring_graph(

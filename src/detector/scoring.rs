@@ -6,13 +6,14 @@ use image::{DynamicImage, RgbImage};
 use ndarray::Array2;
 
 use super::inference::{Inference, Rows};
-use super::judge::{Judge, Score};
+use super::judge::{Judge, Score, require_finite};
 use super::network::Network;
+use super::objects::{Levels, Object, objects};
 use crate::data::{
     Difference, Footage, Format, Framed, Frames, Framing, Place, Shot, Size, shrunk,
 };
 use crate::graph::Tensor;
-use crate::pipeline::{Explanation, Outputs};
+use crate::pipeline::{Explanation, Outputs, SignalKind};
 use crate::{Cancel, Device, Result};
 
 /// What to compute for each frame besides its score.
@@ -20,7 +21,7 @@ use crate::{Cancel, Device, Result};
 pub struct Extras {
     /// [`Finding::features`]
     pub features: bool,
-    /// [`Finding::map`]
+    /// [`Finding::map`] and [`Finding::objects`]
     pub map: bool,
     /// [`Finding::nearest`]
     pub nearest: bool,
@@ -36,6 +37,8 @@ pub struct Extras {
 pub struct Finding {
     /// The verdict.
     pub score: Score,
+    /// Each of the detector's [signals](crate::Detector::signals), on the scale of the score.
+    pub margins: Vec<f32>,
     /// The size that the frame came in.
     pub size: Size,
     /// How the frame's shape or colour differs from the known frames'.
@@ -47,6 +50,8 @@ pub struct Finding {
     /// How novel each part of the frame is, on a grid that spans it or else the model's crop.
     /// [`Framing::spread`] stretches it over the frame.
     pub map: Option<Array2<f32>>,
+    /// Where the objects are that flag the frame, the most novel first. Only `dino` finds objects.
+    pub objects: Vec<Object>,
     /// The nearest known frames, as indices into
     /// [`Detector::known_frames`](crate::Detector::known_frames), the nearest first.
     pub nearest: Vec<usize>,
@@ -69,11 +74,14 @@ struct RowReader {
     judge: Judge,
     /// What each output of each network holds.
     roles: Vec<Vec<Role>>,
+    framing: Framing,
+    /// The index of the signal that finds objects in the heat map, and the map's levels for that.
+    objects: Option<(usize, Levels)>,
 }
 
 #[derive(Clone)]
 enum Role {
-    Signals(Vec<&'static str>),
+    Signals,
     Features,
     Map([usize; 2]),
     Nearest,
@@ -109,7 +117,13 @@ impl Scoring {
                 trace(&networks[index], frames, outputs, extras)?.into_iter().unzip();
             Ok(tensors)
         })?;
-        let reader = RowReader { judge: judge.clone(), roles };
+        let objects = explainers[0].and_then(|index| object_levels(&networks[index], judge));
+        let reader = RowReader {
+            judge: judge.clone(),
+            roles,
+            framing: networks[0].framing.clone(),
+            objects,
+        };
         Ok(Self { pass, framing: networks[0].framing.clone(), picture: extras.picture, reader })
     }
 
@@ -122,7 +136,7 @@ impl Scoring {
 
     /// Scores one frame, on the calling thread.
     pub fn score(&mut self, frame: &DynamicImage) -> Result<Score> {
-        self.score_view(&*self.framing.apply(Cow::Borrowed(frame), &"the frame")?)
+        Ok(self.find_view(&*self.framing.apply(Cow::Borrowed(frame), &"the frame")?)?.score)
     }
 
     /// The score of every frame, in order. A frame that cannot be read is an error here.
@@ -164,8 +178,8 @@ impl Scoring {
     }
 
     /// Scores a frame to which the framing has been applied.
-    pub(crate) fn score_view(&mut self, view: &DynamicImage) -> Result<Score> {
-        Ok(self.find_prepared(Format::prepare_each(&self.pass.formats, view)?)?.score)
+    pub(crate) fn find_view(&mut self, view: &DynamicImage) -> Result<Finding> {
+        self.find_prepared(Format::prepare_each(&self.pass.formats, view)?)
     }
 
     /// Scores a frame again, from its [`pixels`](Finding::pixels).
@@ -205,6 +219,17 @@ impl Scoring {
     }
 }
 
+/// The signal that finds objects in this network's heat map, if one is in use, and the map's levels.
+fn object_levels(network: &Network, judge: &Judge) -> Option<(usize, Levels)> {
+    let mapper = network.stages.explaining(Explanation::Map)?.name();
+    let own =
+        network.stages.signals(mapper).into_iter().find(|it| it.kind == SignalKind::Object)?;
+    let signal = judge.signals.iter().position(|&signal| signal == own)?;
+    let [median, spread] = judge.scales[signal];
+    let least_peak = median + spread * (judge.threshold() + own.handicap);
+    Some((signal, Levels { usual: network.map_scale?[0], least_peak }))
+}
+
 /// The tensors that are wanted of one network.
 fn trace<'t>(
     network: &Network,
@@ -225,9 +250,7 @@ fn trace<'t>(
     for (&name, evidence) in
         names.iter().zip(network.stages.trace(&names, Some(frames), outputs, &network.framing)?)
     {
-        wanted.extend(
-            in_use.contains(&name).then_some((Role::Signals(evidence.names), evidence.signals)),
-        );
+        wanted.extend(in_use.contains(&name).then_some((Role::Signals, evidence.signals)));
         wanted.extend(
             evidence
                 .map
@@ -251,15 +274,12 @@ fn trace<'t>(
 
 impl RowReader {
     fn finding(&self, rows: Rows, size: Size) -> Result<Finding> {
-        let (mut signals, mut names) = (Vec::new(), Vec::new());
+        let mut signals = Vec::new();
         let (mut features, mut map, mut nearest, mut reconstruction) =
             (None::<Vec<f32>>, None, Vec::new(), None);
         for (role, &row) in self.roles.iter().flatten().zip(rows.outputs.iter().flatten()) {
             match *role {
-                Role::Signals(ref own) => {
-                    signals.extend(row);
-                    names.extend(own);
-                }
+                Role::Signals => signals.extend(row),
                 Role::Features => features.get_or_insert_default().extend(row),
                 Role::Map(extent) => map = Array2::from_shape_vec(extent, row.to_vec()).ok(),
                 Role::Nearest => nearest = row.iter().map(|&index| index as usize).collect(),
@@ -271,12 +291,17 @@ impl RowReader {
                 }
             }
         }
-        let (score, pixels) = (
-            self.judge.verdict(&signals, &names)?,
-            rows.pixels.into_iter().map(<[u8]>::to_vec).collect(),
-        );
+        require_finite(&signals)?;
+        let margins = self.judge.margins(&signals);
+        let pixels = rows.pixels.into_iter().map(<[u8]>::to_vec).collect();
+        let levels = self.objects.filter(|&(signal, _)| self.judge.is_novel(margins[signal]));
+        let found = |(map, (_, levels)): (&Array2<f32>, _)| {
+            objects(map.view(), levels, &self.framing, size)
+        };
         Ok(Finding {
-            score,
+            score: self.judge.verdict(&margins),
+            objects: map.as_ref().zip(levels).map(found).unwrap_or_default(),
+            margins,
             size,
             differences: Vec::new(),
             pixels,

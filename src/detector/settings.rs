@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::data::{Format, Size};
 use crate::error::within;
-use crate::methods::ResNet;
+use crate::methods::{ResNet, SigLip};
 use crate::pipeline::{Explanation, Method, Needs, Schedule, Scorer};
 use crate::stats::Pca;
 use crate::{Error, Result, scorers};
@@ -66,9 +66,10 @@ impl Settings {
     }
 }
 
+/// `resnet` for camera faults and unfamiliar scenes, and `siglip` for weather and other conditions.
 impl Default for Settings {
     fn default() -> Self {
-        Self::new(ResNet {})
+        Self::new(ResNet {}).and(SigLip::default())
     }
 }
 
@@ -264,19 +265,27 @@ impl NetworkSettings {
         }
     }
 
-    /// Whether a model holds this scorer. After PCA every scorer is cheap, and a pretrained network
-    /// always keeps its known frames.
+    /// Whether a model holds this scorer. After PCA most scorers are cheap, and a pretrained network
+    /// may keep its known frames.
     pub(crate) fn keeps(&self, scorer: &dyn Scorer) -> bool {
-        let names_frames =
-            self.schedule.is_none() && scorer.explanation() == Some(Explanation::Nearest);
+        let names_frames = self.schedule.is_none()
+            && self.method.keeps_known_frames()
+            && scorer.explanation() == Some(Explanation::Nearest);
         self.in_use.contains(&scorer.name())
             || match scorer.needs() {
                 Needs::Network => true,
+                Needs::Statistics => false,
+                _ if !scorer.texts().is_empty() => false,
                 Needs::Patches => self.fits_scorers(),
                 Needs::Features | Needs::Components => {
                     self.fits_scorers() && (self.components > 0 || names_frames)
                 }
             }
+    }
+
+    /// The scorers that a model holds.
+    pub(crate) fn kept_scorers(&self) -> impl Iterator<Item = &Arc<dyn Scorer>> {
+        self.scorers.iter().filter(|scorer| self.keeps(&***scorer))
     }
 
     fn possible_scorers(&self) -> impl Iterator<Item = &'static str> {

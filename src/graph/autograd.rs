@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{Activation, Node, Op, Pass, Pointwise, Pooling, Shape, Tensor, Value, Variable};
+use super::{Node, Op, Pass, Pointwise, Pooling, Shape, Tensor, Value, Variable};
 
 impl<'t> Tensor<'t> {
     /// The gradient of this single number with respect to each of `variables`.
@@ -85,9 +85,7 @@ fn rule<'t>(
         (Op::Pointwise(MultiplyChannels), &[x, gains]) => {
             vec![(1, summed_like(dy * x, gains)), (0, dy.multiply_channels(gains))]
         }
-        (Op::Pointwise(Activate(activation)), _)
-            if !matches!(activation, Activation::Gelu | Activation::Root) =>
-        {
+        (Op::Pointwise(Activate(activation)), _) if activation.has_gradient() => {
             vec![(0, dy.pointwise(ActivationGradient(activation), &[y]))]
         }
         (Op::Pointwise(Normalize { epsilon }), &[x, mean, variance, scale, shift]) => {

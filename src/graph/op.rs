@@ -17,8 +17,18 @@ pub enum Activation {
     Exp,
     /// `x` times the normal distribution's share below `x`. It has no gradient.
     Gelu,
+    /// GELU's approximation by `tanh`, which some networks were trained with. It has no gradient.
+    GeluTanh,
+    /// The natural logarithm of a positive number. It has no gradient.
+    Log,
     /// The square root, and zero below zero. It has no gradient.
     Root,
+}
+
+impl Activation {
+    pub(crate) fn has_gradient(self) -> bool {
+        !matches!(self, Self::Gelu | Self::GeluTanh | Self::Log | Self::Root)
+    }
 }
 
 /// What one predicted value `p` costs, given its target `t`.

@@ -8,7 +8,8 @@ use crate::data::{Format, Size};
 use crate::graph::{MAX_TOKENS, Shape, Tensor, Variables};
 use crate::models::dino::{self, Architecture, PATCH};
 use crate::pipeline::{
-    Defaults, Extractor, Imported, Method, Outputs, Published, Scorer, WeightsFile,
+    Defaults, Extractor, Imported, Method, Outputs, Published, PublishedFile, Scorer, Signal,
+    SignalKind, WeightsFile,
 };
 use crate::scorers::Patches;
 use crate::{Error, Result};
@@ -35,7 +36,10 @@ impl Method for Dino {
     }
 
     fn scorers(&self) -> Vec<Arc<dyn Scorer>> {
-        vec![Arc::new(Patches { name: "object", smoothing: [1.0, 2.0, 1.0] })]
+        vec![Arc::new(Patches {
+            signal: Signal::new("object", SignalKind::Object),
+            smoothing: [1.0, 2.0, 1.0],
+        })]
     }
 
     fn nearest_size(&self, size: Size) -> Size {
@@ -61,8 +65,11 @@ impl Method for Dino {
         Some(Published {
             name: "facebook/dinov2-small",
             revision: "ed25f3a31f01632728cabb09d1542f84ab7b0056",
-            bytes: 88_249_960,
-            sha256: "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1",
+            weights: PublishedFile {
+                bytes: 88_249_960,
+                sha256: "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1",
+            },
+            tokenizer: None,
         })
     }
 

@@ -6,6 +6,7 @@ mod convae;
 mod dino;
 mod ganomaly;
 mod resnet;
+mod siglip;
 
 use std::sync::Arc;
 
@@ -14,6 +15,7 @@ pub use convae::ConvAe;
 pub use dino::Dino;
 pub use ganomaly::Ganomaly;
 pub use resnet::ResNet;
+pub use siglip::SigLip;
 
 use crate::pipeline::Method;
 
@@ -21,6 +23,7 @@ use crate::pipeline::Method;
 pub fn built_in() -> Vec<Arc<dyn Method>> {
     vec![
         Arc::new(ResNet {}),
+        Arc::new(SigLip::default()),
         Arc::new(Dino {}),
         Arc::new(ConvAe::default()),
         Arc::new(Classifier::default()),

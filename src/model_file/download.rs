@@ -10,6 +10,8 @@ use ureq::{Agent, Body};
 use url::Url;
 
 const ATTEMPTS: u32 = 6;
+/// The bytes between two reports of progress.
+const STRETCH: u64 = 1 << 20;
 const MOST_REDIRECTS: usize = 10;
 /// The wait after the first failure, which then doubles, and the longest that a server may ask for.
 const WAITS: [Duration; 2] = [Duration::from_millis(500), Duration::from_secs(120)];
@@ -21,15 +23,22 @@ enum Failure {
 }
 
 /// At most one more than `bytes` of the file at an address. Only that address's own origin gets the
-/// `token`, and not one that it redirects to.
-pub fn download(address: &str, token: Option<&str>, bytes: u64) -> Result<Vec<u8>, String> {
+/// `token`, and not one that it redirects to. `goes_on` is told the bytes so far, and may stop it.
+pub fn download(
+    address: &str,
+    token: Option<&str>,
+    bytes: u64,
+    goes_on: &mut dyn FnMut(u64) -> bool,
+) -> Result<Vec<u8>, String> {
     let address =
         Url::parse(address).map_err(|error| format!("the endpoint is no address ({error})"))?;
-    let (agent, mut file, mut failures) = (agent(), Vec::new(), 0);
+    let (agent, mut file, mut failures, mut furthest) = (agent(), Vec::new(), 0, 0);
     loop {
-        let attempt =
-            request(&agent, &address, token, file.len()).and_then(|it| read(it, bytes, &mut file));
-        failures += 1;
+        let attempt = request(&agent, &address, token, file.len())
+            .and_then(|it| read(it, bytes, &mut file, goes_on));
+        // A large file on a slow line takes many attempts, each of which gets further.
+        failures = if file.len() as u64 > furthest + STRETCH { 1 } else { failures + 1 };
+        furthest = furthest.max(file.len() as u64);
         match attempt {
             Ok(()) => return Ok(file),
             Err(Failure::Passing(_, asked)) if failures < ATTEMPTS => {
@@ -85,17 +94,28 @@ fn failure(error: &ureq::Error, received: usize) -> Failure {
     }
 }
 
-fn read(response: Response<Body>, bytes: u64, file: &mut Vec<u8>) -> Result<(), Failure> {
+fn read(
+    response: Response<Body>,
+    bytes: u64,
+    file: &mut Vec<u8>,
+    goes_on: &mut dyn FnMut(u64) -> bool,
+) -> Result<(), Failure> {
     if response.status() != StatusCode::PARTIAL_CONTENT {
         file.clear();
     }
     let has_length = response.body().content_length().is_some();
     let mut body =
         response.into_body().into_reader().take((bytes + 1).saturating_sub(file.len() as u64));
-    match body.read_to_end(file) {
-        Ok(_) if has_length || file.len() as u64 >= bytes => Ok(()),
-        Ok(_) => Err(Failure::Passing("the download broke off".into(), None)),
-        Err(error) => Err(Failure::Passing(format!("the download broke off ({error})"), None)),
+    loop {
+        match body.by_ref().take(STRETCH).read_to_end(file) {
+            Ok(0) if has_length || file.len() as u64 >= bytes => return Ok(()),
+            Ok(0) => return Err(Failure::Passing("the download broke off".into(), None)),
+            Ok(_) if goes_on(file.len() as u64) => {}
+            Ok(_) => return Err(Failure::Final("it was stopped".into())),
+            Err(error) => {
+                return Err(Failure::Passing(format!("the download broke off ({error})"), None));
+            }
+        }
     }
 }
 

@@ -8,70 +8,116 @@ use sha2::{Digest, Sha256};
 #[cfg(feature = "download")]
 use super::download::download;
 use crate::data::Output;
-use crate::pipeline::Published;
+use crate::pipeline::{Published, PublishedFile};
 use crate::{Error, Result};
 
 const HUB: &str = "https://huggingface.co";
 
-/// The path and the bytes of a published file. `announce` is given its name and size before a download.
-pub fn fetch(
-    published: Published,
-    announce: impl FnOnce(&'static str, u64) -> Result<()>,
-) -> Result<(PathBuf, Vec<u8>)> {
-    let Published { name, revision, bytes, sha256 } = published;
-    let folder = cache().join(format!("models--{}", name.replace('/', "--")));
-    let path = folder.join("snapshots").join(revision).join("model.safetensors");
-    let mut cached =
-        [path.clone(), folder.join("blobs").join(sha256)].into_iter().flat_map(fs::read);
-    if let Some(file) = cached.find(|file| published.is(file)) {
-        return Ok((path, file));
-    }
+/// The names of the files, which lie side by side in the cache as in any folder that the user gives.
+pub const WEIGHTS: &str = "model.safetensors";
+pub const TOKENIZER: &str = "tokenizer.json";
 
-    let file = match is_set("HF_HUB_OFFLINE") {
-        true => Err("HF_HUB_OFFLINE is set".into()),
-        false => announce(name, bytes).map(|()| published.download())?,
-    };
-    let file = file.map_err(|cause| {
-        Error::invalid(
-            format!(
-                "the weights of {name} are not in the cache, and cannot be downloaded: {cause}"
-            ),
-            format!(
-                "fetch {} elsewhere and give it as starting weights,\n  \
-                 or train the method convae, classifier or ganomaly, which need no download",
-                published.address(HUB),
-            ),
-        )
-    })?;
-    // A cache that cannot be written only costs another download.
-    Output::save(&path, &file).ok();
-    Ok((path, file))
+/// How a download goes.
+pub enum Download {
+    /// A file of this repository, with this many bytes, is about to be downloaded.
+    Started(&'static str, u64),
+    /// This many of its bytes have come.
+    Received(u64),
 }
 
+/// Is told how a download goes, and stops it by failing.
+pub type Watcher<'a> = &'a mut dyn FnMut(Download) -> Result<()>;
+
 impl Published {
-    fn address(&self, hub: &str) -> String {
-        format!(
-            "{}/{}/resolve/{}/model.safetensors",
-            hub.trim_end_matches('/'),
-            self.name,
-            self.revision
+    /// The bytes that the cache lacks. It goes by the files' lengths alone.
+    pub(crate) fn bytes_to_download(&self) -> u64 {
+        let is_missing = |&(name, file): &(&str, PublishedFile)| {
+            !self.places(name, file).iter().flat_map(fs::metadata).any(|it| it.len() == file.bytes)
+        };
+        self.files().filter(is_missing).map(|(_, file)| file.bytes).sum()
+    }
+
+    /// The path and the bytes of [`WEIGHTS`] or [`TOKENIZER`].
+    pub(super) fn fetch(&self, name: &str, watcher: Watcher) -> Result<(PathBuf, Vec<u8>)> {
+        let unpublished =
+            || Error::invalid(format!("{} has no {name}", self.name), "give starting weights");
+        let (_, file) = self.files().find(|it| it.0 == name).ok_or_else(unpublished)?;
+        let places = self.places(name, file);
+        let path = places[0].clone();
+        if let Some(bytes) = places.into_iter().flat_map(fs::read).find(|bytes| file.is(bytes)) {
+            return Ok((path, bytes));
+        }
+        if is_set("HF_HUB_OFFLINE") {
+            return Err(self.unavailable("HF_HUB_OFFLINE is set"));
+        }
+        watcher(Download::Started(self.name, file.bytes))?;
+        let (hub, mut watched) = (variable("HF_ENDPOINT").unwrap_or(HUB.into()), Ok(()));
+        let bytes =
+            download(&self.address(&hub, name), token().as_deref(), file.bytes, &mut |received| {
+                watched = watcher(Download::Received(received));
+                watched.is_ok()
+            });
+        let bytes = watched.and(bytes.map_err(|cause| self.unavailable(&cause)))?;
+        if !file.is(&bytes) {
+            return Err(self.unavailable("what came is not that file"));
+        }
+        // A cache that cannot be written only costs another download.
+        Output::save(&path, &bytes).ok();
+        Ok((path, bytes))
+    }
+
+    fn files(&self) -> impl Iterator<Item = (&'static str, PublishedFile)> {
+        [(WEIGHTS, self.weights)].into_iter().chain(self.tokenizer.map(|file| (TOKENIZER, file)))
+    }
+
+    /// Where the cache may have a file. A download goes to the first place.
+    fn places(&self, name: &str, file: PublishedFile) -> [PathBuf; 2] {
+        let folder = cache().join(format!("models--{}", self.name.replace('/', "--")));
+        [
+            folder.join("snapshots").join(self.revision).join(name),
+            folder.join("blobs").join(file.sha256),
+        ]
+    }
+
+    fn address(&self, hub: &str, name: &str) -> String {
+        format!("{}/{}/resolve/{}/{name}", hub.trim_end_matches('/'), self.name, self.revision)
+    }
+
+    fn unavailable(&self, cause: &str) -> Error {
+        let mut remedy = format!(
+            "fetch {} elsewhere and give it as starting weights,\n  ",
+            self.address(HUB, WEIGHTS)
+        );
+        if self.tokenizer.is_some() {
+            remedy += &format!(
+                "with {} beside it,\n  or train the method resnet alone,\n  ",
+                self.address(HUB, TOKENIZER)
+            );
+        }
+        Error::invalid(
+            format!(
+                "the weights of {} are not in the cache, and cannot be downloaded: {cause}",
+                self.name
+            ),
+            remedy + "or train the method convae, classifier or ganomaly, which need no download",
         )
     }
+}
 
-    fn is(&self, file: &[u8]) -> bool {
-        Sha256::digest(file).iter().map(|byte| format!("{byte:02x}")).collect::<String>()
+impl PublishedFile {
+    fn is(&self, bytes: &[u8]) -> bool {
+        Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect::<String>()
             == self.sha256
-    }
-
-    fn download(&self) -> Result<Vec<u8>, String> {
-        let hub = variable("HF_ENDPOINT").unwrap_or(HUB.into());
-        let file = download(&self.address(&hub), token().as_deref(), self.bytes)?;
-        if self.is(&file) { Ok(file) } else { Err("what came is not that file".into()) }
     }
 }
 
 #[cfg(not(feature = "download"))]
-fn download(_address: &str, _token: Option<&str>, _bytes: u64) -> Result<Vec<u8>, String> {
+fn download(
+    _address: &str,
+    _token: Option<&str>,
+    _bytes: u64,
+    _goes_on: &mut dyn FnMut(u64) -> bool,
+) -> Result<Vec<u8>, String> {
     Err("this build of oddroad lacks the `download` feature".into())
 }
 

@@ -10,6 +10,7 @@ mod header;
 mod hub;
 mod networks;
 mod tensors;
+mod texts;
 mod variables;
 mod weights;
 
@@ -17,8 +18,10 @@ use std::fs;
 use std::path::Path;
 
 use header::Header;
+pub(crate) use hub::Download;
 use ndarray::{Ix1, Ix2, aview1, aview2};
 pub(crate) use tensors::{Reader, Writer, damaged};
+pub(crate) use texts::embed_texts;
 pub(crate) use variables::{read_variables, write_variables};
 pub use weights::Weights;
 

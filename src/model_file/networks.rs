@@ -1,6 +1,6 @@
 //! A network's weights, PCA, scorers and calibration as named tensors.
 
-use ndarray::{Array1, Ix1, arr0, aview1};
+use ndarray::{Array1, Axis, Ix1, Ix2, arr0, aview1, stack};
 
 use super::header::NetworkHeader;
 use super::tensors::{Reader, Writer, damaged};
@@ -17,7 +17,13 @@ pub fn prefix(index: usize, method: &str) -> String {
 
 pub fn write(file: &mut Writer, prefix: &str, network: &Network) {
     let name = |name: &str| format!("{prefix}{name}");
-    write_variables(file, prefix, &network.variables);
+    write_variables(file, prefix, &network.variables, network.settings.method.rounds_weights());
+    if let Ok(embeddings) =
+        stack(Axis(0), &Vec::from_iter(network.texts.values().map(|it| it.view())))
+    {
+        file.put_json(&name("texts"), &Vec::from_iter(network.texts.keys()));
+        file.put(&name("texts.embeddings"), &embeddings);
+    }
     file.put(&name("fingerprints"), &Array1::from_iter(network.fingerprints.iter().copied()));
     if let Some(Pca { mean, components, variances, total_variance }) = &network.stages.pca {
         file.put(&name("pca.mean"), mean);
@@ -26,7 +32,7 @@ pub fn write(file: &mut Writer, prefix: &str, network: &Network) {
         file.put(&name("pca.total_variance"), &arr0(*total_variance));
     }
     for (scorer, Fitted(arrays)) in &network.stages.scorers {
-        let (scorer, Signals { frames, values }) =
+        let (scorer, Signals { frames, values, .. }) =
             (scorer.name(), &network.calibration[scorer.name()]);
         arrays.iter().for_each(|(key, values)| file.put(&name(&format!("{scorer}.{key}")), values));
         file.put(&name(&format!("calibration.{scorer}")), values);
@@ -48,6 +54,13 @@ pub fn read(
     let name = |name: &str| format!("{prefix}{name}");
     read_variables(file, &mut network.variables, |own| Some(name(own)))?;
     network.fingerprints = file.list(&name("fingerprints"))?.into_iter().collect();
+    if file.shape(&name("texts")).is_some() {
+        let texts: Vec<String> = file.json(&name("texts"))?;
+        let shape = [texts.len(), network.shapes().0.size()];
+        let embeddings = file.get::<f32, Ix2>(&name("texts.embeddings"), &shape)?;
+        network.texts =
+            texts.into_iter().zip(embeddings.outer_iter().map(|it| it.to_owned())).collect();
+    }
     if let Some(count) = file.rows(&name("pca.components")) {
         let length = network.shapes().0.size();
         network.stages.pca = Some(Pca {
@@ -61,13 +74,11 @@ pub fn read(
     for scorer in network.settings.scorers.iter().filter(|scorer| is_held(scorer.name())) {
         let calibration = name(&format!("calibration.{}", scorer.name()));
         let frames: Vec<u32> = file.list(&format!("{calibration}.frames"))?;
-        let columns = file.shape(&calibration).and_then(<[_]>::last).map_or(1, |&it| it.max(1));
-        let values = file.get(&calibration, &[frames.len(), columns])?;
-        network.calibration.insert(scorer.name(), Signals { frames, values });
-        network.stages.scorers.push((
-            scorer.clone(),
-            Fitted(file.arrays_under(&name(&format!("{}.", scorer.name())))?),
-        ));
+        let fitted = Fitted(file.arrays_under(&name(&format!("{}.", scorer.name())))?);
+        let columns = scorer.signals(&fitted);
+        let values = file.get(&calibration, &[frames.len(), columns.len()])?;
+        network.calibration.insert(scorer.name(), Signals { frames, values, columns });
+        network.stages.scorers.push((scorer.clone(), fitted));
     }
     if let Some(missing) = network.settings.in_use.iter().find(|name| !is_held(name)) {
         return Err(damaged(format!("it has no {missing} scorer")));

@@ -4,6 +4,8 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
 use std::fmt::Display;
 
+use half::f16;
+use half::slice::HalfFloatSliceExt;
 use ndarray::{ArcArray, Array, ArrayRef, Dimension, IxDyn};
 use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensors};
@@ -71,6 +73,19 @@ pub struct Writer(BTreeMap<String, Stored<'static>>);
 impl Writer {
     pub fn put<T: Word, D: Dimension>(&mut self, name: &str, values: &ArrayRef<T, D>) {
         self.0.insert(name.into(), Stored::of(values));
+    }
+
+    /// Stores the values as `f16` if that loses nothing, and otherwise as they are.
+    pub fn put_compact<D: Dimension>(&mut self, name: &str, values: &ArrayRef<f32, D>) {
+        let halves = Vec::from_iter(values.iter().map(|&value| f16::from_f32(value)));
+        if !halves.to_f32_vec().iter().eq(values.iter()) {
+            return self.put(name, values);
+        }
+        let bytes = Vec::from_iter(halves.into_iter().map(f16::to_le_bytes)).into_flattened();
+        self.0.insert(
+            name.into(),
+            Stored { dtype: Dtype::F16, shape: values.shape().to_vec(), bytes: bytes.into() },
+        );
     }
 
     /// Stores any data, as the bytes of its JSON.
@@ -167,13 +182,23 @@ impl<'a> Reader<'a> {
     }
 
     pub fn get<T: Word, D: Dimension>(&self, name: &str, shape: &[usize]) -> Result<Array<T, D>> {
-        let tensor = self.0.get(name).filter(|it| it.dtype == T::DTYPE && it.shape == shape);
+        let fits = |dtype| dtype == T::DTYPE || (dtype, T::DTYPE) == (Dtype::F16, Dtype::F32);
+        let tensor = self.0.get(name).filter(|it| fits(it.dtype) && it.shape == shape);
         let tensor = tensor.ok_or_else(|| {
             damaged(format!("it has no {name} of shape {shape:?} in {}", T::DTYPE))
         })?;
-        let words =
-            tensor.bytes.as_chunks().0.iter().map(|&word| bytemuck::cast(u32::from_le_bytes(word)));
-        let words: Vec<T> = words.collect();
+        let words: Vec<T> = if tensor.dtype == Dtype::F16 {
+            let halves = tensor.bytes.as_chunks().0.iter().map(|&half| f16::from_le_bytes(half));
+            Vec::from_iter(halves).to_f32_vec().into_iter().map(bytemuck::cast).collect()
+        } else {
+            tensor
+                .bytes
+                .as_chunks()
+                .0
+                .iter()
+                .map(|&word| bytemuck::cast(u32::from_le_bytes(word)))
+                .collect()
+        };
         if !words.iter().fold(true, |all, word| all & word.is_number()) {
             return Err(damaged(format!("{name} is not finite")));
         }

@@ -17,14 +17,16 @@ fn in_pytorch(variables: &Variables, variable: Variable) -> ([usize; 4], Vec<usi
     }
 }
 
-pub fn write_variables(file: &mut Writer, prefix: &str, variables: &Variables) {
+/// Values that `are_rounded` to `f16` are stored as that.
+pub fn write_variables(file: &mut Writer, prefix: &str, variables: &Variables, are_rounded: bool) {
     for variable in variables.all() {
         let (axes, shape) = in_pytorch(variables, variable);
         let values = variables[variable].view().permuted_axes(axes);
-        file.put(
-            &format!("{prefix}{}", variables.name(variable)),
-            &values.to_shape(shape).expect("the sizes are equal"),
+        let (name, values) = (
+            format!("{prefix}{}", variables.name(variable)),
+            values.to_shape(shape).expect("the sizes are equal"),
         );
+        if are_rounded { file.put_compact(&name, &values) } else { file.put(&name, &values) }
     }
 }
 

@@ -2,14 +2,16 @@
 
 use std::path::Path;
 
+use super::hub::{WEIGHTS, Watcher};
 use super::tensors::Reader;
+use super::texts::embed_texts;
 use super::variables::read_variables;
-use super::{hub, in_model, parse, read_file};
+use super::{in_model, parse, read_file};
 use crate::data::Framing;
 use crate::detector::{Network, NetworkSettings};
 use crate::graph::Variables;
-use crate::pipeline::{Imported, Method, WeightsFile};
-use crate::{Detector, Error, Registry, Result, Settings};
+use crate::pipeline::{Embeddings, Imported, Method, WeightsFile};
+use crate::{Detector, Device, Error, Registry, Result, Settings};
 
 /// Trained networks: a detector's, or one that [`load`](Self::load) finds in a file.
 #[derive(Clone, Debug)]
@@ -31,7 +33,10 @@ impl Weights {
             if Reader::header(bytes)?.is_some() {
                 return parse(bytes, registry).map(|detector| (&detector).into());
             }
-            Self::import(bytes, registry.methods().iter().map(|method| &**method))
+            let mut weights =
+                Self::import(bytes, registry.methods().iter().map(|method| &**method))?;
+            weights.networks[0].weights_file = Some(path.as_ref().to_owned());
+            Ok(weights)
         })
     }
 
@@ -39,17 +44,14 @@ impl Weights {
     ///
     /// `HF_HOME`, `HF_HUB_CACHE`, `HF_ENDPOINT`, `HF_TOKEN` and `HF_HUB_OFFLINE` apply, as in Python.
     pub fn pretrained(method: &dyn Method) -> Result<Self> {
-        Self::download(method, |_, _| Ok(()))
+        Self::download(method, &mut |_| Ok(()))
     }
 
-    /// `announce` is given the weights' name and size if they are not in the cache.
-    pub(crate) fn download(
-        method: &dyn Method,
-        announce: impl FnOnce(&'static str, u64) -> Result<()>,
-    ) -> Result<Self> {
+    /// Like [`pretrained`](Self::pretrained), and tells `watcher` of any download.
+    pub(crate) fn download(method: &dyn Method, watcher: Watcher) -> Result<Self> {
         let unpublished =
             || Error::invalid(format!("{} is not pretrained", method.name()), "train it");
-        let (path, bytes) = hub::fetch(method.published().ok_or_else(unpublished)?, announce)?;
+        let (path, bytes) = method.published().ok_or_else(unpublished)?.fetch(WEIGHTS, watcher)?;
         Self::import(&bytes, [method].into_iter()).map_err(|error| in_model(&path, error))
     }
 
@@ -66,6 +68,11 @@ impl Weights {
     /// The first network's variables, under PyTorch's names.
     pub fn variables(&self) -> &Variables {
         &self.networks[0].variables
+    }
+
+    /// The embedding of each text, by the text encoder that goes with the first network, at unit length.
+    pub fn embed_texts(&self, device: &Device, texts: &[String]) -> Result<Embeddings> {
+        embed_texts(device, &self.networks[0], texts, &mut |_| Ok(()))
     }
 
     /// Whether all the frames that the networks were trained on are known, and so can be kept from

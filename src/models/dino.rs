@@ -3,12 +3,23 @@
 use ndarray::{Array2, Array4, s};
 
 use super::as_in_imagenet;
-use crate::graph::{Activation, Filter, Init, Role, Shape, Tensor, Variable, Variables};
-use crate::nn::{Conv, ConvSettings, LayerNorm, Linear};
+use crate::graph::{Activation, Filter, Init, Role, Tensor, Variable, Variables};
+use crate::nn::{BlockSettings, Conv, ConvSettings, LayerNorm, TransformerBlock};
 
 /// The side of the square of pixels that makes one token.
 pub const PATCH: usize = 14;
-const EPSILON: f64 = 1e-6;
+const BLOCK: BlockSettings = BlockSettings {
+    norms: ["norm1", "norm2"],
+    projections: [
+        "attention.attention.query",
+        "attention.attention.key",
+        "attention.attention.value",
+        "attention.output.dense",
+    ],
+    gains: Some(["layer_scale1.lambda1", "layer_scale2.lambda1"]),
+    activation: Activation::Gelu,
+    epsilon: 1e-6,
+};
 
 /// The sizes of a transformer.
 #[derive(Clone, Copy, Debug)]
@@ -35,14 +46,14 @@ pub struct Dino {
     projection: Conv,
     class_token: Variable,
     positions: Variable,
-    blocks: Vec<Block>,
+    blocks: Vec<TransformerBlock>,
     norm: LayerNorm,
 }
 
 impl Dino {
     /// Declares the network.
     pub fn new(variables: &mut Variables, architecture: Architecture) -> Self {
-        let Architecture { width, depth, grid, .. } = architecture;
+        let Architecture { width, depth, heads, grid } = architecture;
         let mut tokens = |name, count| {
             let init = Init::Normal { mean: 0.0, deviation: 0.02 };
             variables.declare(
@@ -60,8 +71,17 @@ impl Dino {
             projection: Conv::new(variables, "embeddings.patch_embeddings.projection", patches),
             class_token,
             positions,
-            blocks: (0..depth).map(|index| Block::new(variables, index, width)).collect(),
-            norm: LayerNorm::new(variables, "layernorm", width, EPSILON),
+            blocks: (0..depth)
+                .map(|index| {
+                    TransformerBlock::new(
+                        variables,
+                        &format!("encoder.layer.{index}"),
+                        [width, heads],
+                        BLOCK,
+                    )
+                })
+                .collect(),
+            norm: LayerNorm::new(variables, "layernorm", width, BLOCK.epsilon),
         }
     }
 
@@ -75,8 +95,7 @@ impl Dino {
         let (count, width) = embeddings.dim();
         let embeddings = frames.trace().data([1, 1, count, width], embeddings);
         let tokens = patches.shift_pixels(1, [1, count]).add_bias(embeddings);
-        let tokens =
-            self.blocks.iter().fold(tokens, |x, block| block.forward(x, self.architecture.heads));
+        let tokens = self.blocks.iter().fold(tokens, |x, block| block.forward(x));
         self.norm.forward(tokens).shift_pixels(-1, grid)
     }
 
@@ -115,50 +134,4 @@ fn bicubic_taps(at: usize, to: usize, from: usize) -> [(usize, f32); 4] {
         };
         ((tap.max(0.0) as usize).min(from - 1), weight as f32)
     })
-}
-
-#[derive(Clone, Debug)]
-struct Block {
-    norms: [LayerNorm; 2],
-    /// For the queries, the keys and the values.
-    projections: [Linear; 3],
-    output: Linear,
-    widen: Linear,
-    narrow: Linear,
-    gains: [Variable; 2],
-}
-
-impl Block {
-    fn new(variables: &mut Variables, index: usize, width: usize) -> Self {
-        let name = |part: &str| format!("encoder.layer.{index}.{part}");
-        let projection = |part| {
-            Linear::new(variables, &name(&format!("attention.attention.{part}")), [width; 2])
-        };
-        Self {
-            projections: ["query", "key", "value"].map(projection),
-            norms: ["norm1", "norm2"]
-                .map(|part| LayerNorm::new(variables, &name(part), width, EPSILON)),
-            output: Linear::new(variables, &name("attention.output.dense"), [width; 2]),
-            widen: Linear::new(variables, &name("mlp.fc1"), [width, 4 * width]),
-            narrow: Linear::new(variables, &name("mlp.fc2"), [4 * width, width]),
-            gains: ["layer_scale1.lambda1", "layer_scale2.lambda1"].map(|part| {
-                variables.declare(
-                    name(part),
-                    Shape::vector(width),
-                    Role::Vector,
-                    Init::Constant(1.0),
-                )
-            }),
-        }
-    }
-
-    fn forward<'t>(&self, x: Tensor<'t>, heads: usize) -> Tensor<'t> {
-        let gains = self.gains.map(|gain| x.trace().variable(gain));
-        let normed = self.norms[0].forward(x);
-        let [queries, keys, values] = self.projections.map(|linear| linear.forward(normed));
-        let attended = self.output.forward(queries.attend(keys, values, heads));
-        let x = attended.multiply_channels(gains[0]) + x;
-        let hidden = self.widen.forward(self.norms[1].forward(x)).activate(Activation::Gelu);
-        self.narrow.forward(hidden).multiply_channels(gains[1]) + x
-    }
 }

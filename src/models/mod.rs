@@ -5,6 +5,7 @@ pub mod convae;
 pub mod dino;
 pub mod ganomaly;
 pub mod resnet;
+pub mod siglip;
 
 use ndarray::Array4;
 
@@ -51,14 +52,19 @@ impl Step {
 }
 
 /// Frames from 0 to 1, in colour or grey, as networks that were trained on ImageNet take them.
-fn as_in_imagenet(mut frames: Tensor) -> Tensor {
+fn as_in_imagenet(frames: Tensor) -> Tensor {
     const MEANS: [f32; 3] = [0.485, 0.456, 0.406];
     const DEVIATIONS: [f32; 3] = [0.229, 0.224, 0.225];
     let trace = frames.trace();
-    if frames.shape().channels == 1 {
-        frames = frames.mix_channels(trace.constant([3, 1, 1, 1], 1.0));
-    }
-    frames
+    in_colour(frames)
         .add_bias(trace.data(Shape::vector(3), MEANS.map(|mean| -mean)))
         .multiply_channels(trace.data(Shape::vector(3), DEVIATIONS.map(f32::recip)))
+}
+
+/// Frames with three channels, which are equal if the frames are grey.
+fn in_colour(frames: Tensor) -> Tensor {
+    match frames.shape().channels {
+        1 => frames.mix_channels(frames.trace().constant([3, 1, 1, 1], 1.0)),
+        _ => frames,
+    }
 }

@@ -11,11 +11,15 @@ pub struct ResNet {
     blocks: Vec<Block>,
 }
 
-/// Two of ResNet's feature maps.
+/// ResNet's feature maps.
 #[derive(Clone, Copy)]
 pub struct Maps<'t> {
     /// The first convolution's 64 channels, at half the frame's size: colour, edges and light.
     pub stem: Tensor<'t>,
+    /// The first stage's 64 channels, at a quarter of the frame's size.
+    pub first: Tensor<'t>,
+    /// The second stage's 128 channels, at an eighth.
+    pub second: Tensor<'t>,
     /// The third stage's 256 channels, at a sixteenth: textures and parts.
     pub third: Tensor<'t>,
 }
@@ -40,8 +44,12 @@ impl ResNet {
     /// Traces the network on frames from 0 to 1.
     pub fn forward<'t>(&self, frames: Tensor<'t>) -> Maps<'t> {
         let stem = self.stem.forward(as_in_imagenet(frames)).activate(Activation::Relu);
-        let pooled = stem.max_pool(Filter::square(3, 2, 1));
-        Maps { stem, third: self.blocks.iter().fold(pooled, |x, block| block.forward(x)) }
+        let stage = |index: usize, x| {
+            self.blocks[2 * index..][..2].iter().fold(x, |x, block| block.forward(x))
+        };
+        let first = stage(0, stem.max_pool(Filter::square(3, 2, 1)));
+        let second = stage(1, first);
+        Maps { stem, first, second, third: stage(2, second) }
     }
 }
 

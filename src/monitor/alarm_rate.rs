@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::evidence::Evidence;
-use super::{Line, Monitor, USUAL_STEP};
+use super::{Line, Monitor, USUAL_STEP, counted};
 
 /// The longest patience that a monitor takes, in tenths of a second.
 const MOST_TENTHS: u32 = 36_000;
@@ -44,7 +44,7 @@ impl AlarmCounter {
         self.cameras
             .entry(line.channel)
             .or_default()
-            .extend(line.p_value.map(|p_value| [line.time, p_value]));
+            .extend(line.p_value.map(|p_value| [line.time, counted(p_value, line.lasting_fault)]));
     }
 
     /// The figures so far, once the drives have lasted a second.

@@ -20,8 +20,11 @@ pub struct Line {
     pub alarm: bool,
     /// The reason for the alarm.
     pub reason: Option<Reason>,
-    /// For a novel frame, the name of the signal that stands out most.
+    /// For a novel frame, the name of the signal that stands out most, or else that of any lasting fault.
     pub why: Option<&'static str>,
+    /// The name of a camera fault that has shown in scene after scene.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lasting_fault: Option<&'static str>,
     /// The frames of this camera that have been dropped so far, to keep up.
     pub dropped: u64,
     /// The time from the decoded frame to this line.

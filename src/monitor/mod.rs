@@ -7,6 +7,7 @@
 mod alarm_rate;
 mod evidence;
 mod freeze;
+mod lasting;
 mod line;
 mod live;
 mod record;
@@ -25,6 +26,7 @@ pub use alarm_rate::{AlarmCounter, AlarmRate};
 use evidence::Evidence;
 use freeze::Freeze;
 use image::DynamicImage;
+use lasting::LastingFaults;
 pub use line::Line;
 pub use record::{Recorder, Recording};
 use samples::Grid;
@@ -36,10 +38,15 @@ pub use watch::Watch;
 use crate::data::{Framing, fingerprint};
 pub use crate::data::{Layout, Pixels};
 use crate::error::within;
-use crate::{Detector, Device, Error, Result, Score, Scoring};
+use crate::{Detector, Device, Error, Finding, Result, Score, Scoring};
 
 /// The time that a frame counts for when its clock has not moved on.
 const USUAL_STEP: f64 = 1.0 / 30.0;
+
+/// The p-value that a frame counts with.
+fn counted(p_value: f64, lasting_fault: Option<&str>) -> f64 {
+    if lasting_fault.is_some() { f64::MIN_POSITIVE } else { p_value }
+}
 
 /// How readily a monitor raises alarms, beside its detector's false-alarm rate.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -85,13 +92,21 @@ pub struct Status {
     pub score: Option<Score>,
     /// Why there is an alarm, if there is one.
     pub alarm: Option<Reason>,
+    /// The name of a camera fault that has shown in scene after scene, though perhaps too slightly to
+    /// flag this frame. While there is one, each frame counts as clearly novel.
+    pub lasting_fault: Option<&'static str>,
     /// What went wrong, in words, for an alarm without a score.
     pub cause: Option<String>,
 }
 
 impl Status {
     fn fault(reason: Reason, cause: impl ToString) -> Self {
-        Self { score: None, alarm: Some(reason), cause: Some(cause.to_string()) }
+        Self {
+            score: None,
+            alarm: Some(reason),
+            lasting_fault: None,
+            cause: Some(cause.to_string()),
+        }
     }
 
     fn stalled(silence: f64) -> Self {
@@ -115,6 +130,7 @@ pub struct Monitor {
 struct Camera {
     last_time: Option<f64>,
     evidence: Evidence,
+    faults: LastingFaults,
     freeze: Freeze,
     /// The seconds of pictures without a scene.
     blank: f64,
@@ -127,10 +143,16 @@ impl Monitor {
         within("the patience, in seconds,", patience, 0.01..=3600.0)?;
         within("the timeout, in seconds,", timeout, 0.01..=3600.0)?;
         let mut scoring = detector.scoring(device, 1)?;
-        scoring.score_view(&DynamicImage::new_rgb8(1, 1))?;
+        scoring.find_view(&DynamicImage::new_rgb8(1, 1))?;
         let evidence =
             Evidence::new(detector.settings().false_alarm_rate, detector.calibration(), patience);
-        let fresh = Camera { last_time: None, evidence, freeze: Freeze::default(), blank: 0.0 };
+        let fresh = Camera {
+            last_time: None,
+            evidence,
+            faults: LastingFaults::new(&detector.judge),
+            freeze: Freeze::default(),
+            blank: 0.0,
+        };
         let (framing, grid) = (detector.framing().clone(), Grid::new(detector.framing()));
         Ok(Self { scoring, framing, grid, timeout, patience, fresh, cameras: HashMap::new() })
     }
@@ -182,25 +204,26 @@ impl Monitor {
         let last = camera.last_time.replace(time);
         let step = last.map(|last| time - last).filter(|&step| step > 0.0).unwrap_or(USUAL_STEP);
         let view = self.framing.apply(Cow::Borrowed(frame), name);
-        let (score, view) = match view.and_then(|view| Ok((self.scoring.score_view(&view)?, view)))
-        {
-            Ok(scored) => scored,
-            Err(error @ Error::Unreadable { .. }) => {
-                return Status::fault(Reason::Unreadable, error);
-            }
-            Err(error) => return Status::fault(Reason::Device, error),
-        };
+        let (Finding { score, margins, .. }, view) =
+            match view.and_then(|view| Ok((self.scoring.find_view(&view)?, view))) {
+                Ok(scored) => scored,
+                Err(error @ Error::Unreadable { .. }) => {
+                    return Status::fault(Reason::Unreadable, error);
+                }
+                Err(error) => return Status::fault(Reason::Device, error),
+            };
         let tiles = self.grid.sample(&view);
         camera.blank = if scene::has_scene(&self.grid, &tiles) { 0.0 } else { camera.blank + step };
+        let lasting_fault = camera.faults.add(&margins, &tiles, step);
         let is_frozen =
             camera.freeze.add(fingerprint(view.as_bytes()), &self.grid, tiles, step, self.timeout);
         let alarms = [
             // The margin absorbs rounding in a sum of steps.
             (camera.blank >= self.patience - 1e-6, Reason::NoScene),
             (is_frozen, Reason::Frozen),
-            (camera.evidence.add(score.p_value, step), Reason::Novel),
+            (camera.evidence.add(counted(score.p_value, lasting_fault), step), Reason::Novel),
         ];
         let alarm = alarms.into_iter().find_map(|(is_raised, reason)| is_raised.then_some(reason));
-        Status { score: Some(score), alarm, cause: None }
+        Status { score: Some(score), alarm, lasting_fault, cause: None }
     }
 }

@@ -143,7 +143,7 @@ impl Watch {
         &self,
         feed: usize,
         frame: Option<Frame>,
-        Status { score, alarm, cause }: Status,
+        Status { score, alarm, lasting_fault, cause }: Status,
     ) -> Line {
         let Clock { camera, last: (time, since), dropped, .. } = &self.clocks[feed];
         let thousandths = |value: f64| (1e3 * value).round() / 1e3;
@@ -156,7 +156,8 @@ impl Watch {
             p_value: score.map(|score| score.p_value),
             alarm: alarm.is_some(),
             reason: alarm,
-            why: score.and_then(|score| score.why),
+            why: score.and_then(|score| score.why).or(lasting_fault),
+            lasting_fault,
             dropped: dropped.load(Relaxed),
             latency_ms: thousandths(
                 frame.as_ref().map_or(0.0, |it| 1e3 * it.arrival.elapsed().as_secs_f64()),

@@ -10,4 +10,4 @@ mod transformer;
 pub use adam::Adam;
 pub use layers::{BatchNorm, Conv, ConvSettings, ConvTranspose, Mode};
 pub use losses::{binary_cross_entropy, cross_entropy, l1, mse};
-pub use transformer::{LayerNorm, Linear};
+pub use transformer::{BlockSettings, FeedForward, LayerNorm, Linear, TransformerBlock};

@@ -2,6 +2,8 @@
 
 use std::fmt::Debug;
 
+use ndarray::Array3;
+
 use crate::graph::{Shape, Tensor, Variable, Variables};
 use crate::models::{Losses, Step};
 use crate::{Error, Result};
@@ -37,6 +39,15 @@ pub trait Extractor: Debug + Send + Sync {
     }
 }
 
+/// The layers that turn texts into vectors that can be compared with a network's features.
+pub trait TextEncoder {
+    /// The input for one text's token ids, or `None` if they are too many.
+    fn look_up(&self, variables: &Variables, ids: &[u32]) -> Option<Array3<f32>>;
+
+    /// Traces the embedding of each text in a batch of such inputs.
+    fn forward<'t>(&self, variables: &Variables, tokens: Tensor<'t>) -> Tensor<'t>;
+}
+
 /// What a network computes for a batch of frames.
 #[derive(Clone)]
 pub struct Outputs<'t> {
@@ -44,6 +55,9 @@ pub struct Outputs<'t> {
     pub features: Tensor<'t>,
     /// Features of each part of a frame, in a grid.
     pub patches: Option<Tensor<'t>>,
+    /// Statistics of the network's channels, which camera faults move. Each part has one pixel a frame,
+    /// and a frame's row is its parts one after another.
+    pub statistics: Vec<Tensor<'t>>,
     /// The frames as a decoder reconstructs them.
     pub reconstruction: Option<Tensor<'t>>,
     /// Further tensors, by name, for the method's own scorers.
@@ -53,6 +67,12 @@ pub struct Outputs<'t> {
 impl<'t> Outputs<'t> {
     /// Features, and nothing else.
     pub fn new(features: Tensor<'t>) -> Self {
-        Self { features, patches: None, reconstruction: None, named: Vec::new() }
+        Self {
+            features,
+            patches: None,
+            statistics: Vec::new(),
+            reconstruction: None,
+            named: Vec::new(),
+        }
     }
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Extractor, Scorer, StoredMethod};
+use super::{Extractor, Scorer, StoredMethod, TextEncoder};
 use crate::Result;
 use crate::data::{Format, Size};
 use crate::graph::{Precision, Shape, Variables};
@@ -67,6 +67,24 @@ pub trait Method: StoredMethod + Debug + Send + Sync {
         32
     }
 
+    /// Whether a pretrained network's model holds the known frames' features even where no scorer in use
+    /// needs them, to name the nearest frames.
+    fn keeps_known_frames(&self) -> bool {
+        true
+    }
+
+    /// Whether a pretrained network's weights are rounded to `f16` before anything is fitted. A model
+    /// then stores them in half the space, and scores the same after it is loaded.
+    fn rounds_weights(&self) -> bool {
+        false
+    }
+
+    /// Declares the layers that embed texts, under their names in the file of pretrained weights. Only
+    /// training uses them, and a model does not hold them.
+    fn declare_text_encoder(&self, _variables: &mut Variables) -> Option<Box<dyn TextEncoder>> {
+        None
+    }
+
     /// Where to download pretrained weights, which [`import`](Self::import) then reads.
     fn published(&self) -> Option<Published> {
         None
@@ -111,13 +129,22 @@ impl Schedule {
     }
 }
 
-/// One revision of a `model.safetensors` on Hugging Face.
+/// One revision of a pretrained network on Hugging Face.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Published {
     /// The repository, such as `facebook/dinov2-small`.
     pub name: &'static str,
     /// The commit.
     pub revision: &'static str,
+    /// The repository's `model.safetensors`.
+    pub weights: PublishedFile,
+    /// The repository's `tokenizer.json`, if the network has a text encoder.
+    pub tokenizer: Option<PublishedFile>,
+}
+
+/// What a downloaded file must be.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct PublishedFile {
     /// The file's length.
     pub bytes: u64,
     /// The file's SHA-256, in hexadecimal.

@@ -13,14 +13,18 @@
 
 mod extractor;
 mod fitted;
+mod known;
 mod method;
 mod scorer;
+mod signal;
 mod stored;
 
-pub use extractor::{Extractor, Outputs};
+pub use extractor::{Extractor, Outputs, TextEncoder};
 pub use fitted::Fitted;
-pub use method::{Defaults, Imported, Method, Published, Schedule, WeightsFile};
-pub use scorer::{Evidence, Explanation, Inputs, KnownPoints, Needs, Scorer};
+pub use known::{Embeddings, FaultyFrames, KnownPoints};
+pub use method::{Defaults, Imported, Method, Published, PublishedFile, Schedule, WeightsFile};
+pub use scorer::{Evidence, Explanation, Inputs, Needs, Scorer};
+pub use signal::{Signal, SignalKind};
 pub use stored::{StoredMethod, StoredScorer};
 
 pub use crate::models::{Losses, Step};

@@ -2,10 +2,10 @@
 
 use std::fmt::Debug;
 
-use ndarray::{Array1, ArrayView2};
+use ndarray::Array1;
 use serde_json::{Map, Value};
 
-use super::{Fitted, Outputs, StoredScorer};
+use super::{Fitted, KnownPoints, Outputs, Signal, StoredScorer};
 use crate::data::Framing;
 use crate::graph::Tensor;
 use crate::stats::Pca;
@@ -19,6 +19,21 @@ pub trait Scorer: StoredScorer + Debug + Send + Sync {
 
     /// Traces the signals of a batch of frames, each of which is higher for a more novel frame.
     fn trace<'t>(&self, fitted: &Fitted, inputs: &Inputs<'_, 't>) -> Result<Evidence<'t>>;
+
+    /// What each channel of the traced signals stands for.
+    fn signals(&self, _fitted: &Fitted) -> Vec<Signal> {
+        vec![Signal::UNFAMILIAR]
+    }
+
+    /// Whether [`fit`](Self::fit) needs known frames with simulated camera faults.
+    fn learns_from_faults(&self) -> bool {
+        false
+    }
+
+    /// The texts whose embeddings [`fit`](Self::fit) needs.
+    fn texts(&self) -> Vec<String> {
+        Vec::new()
+    }
 
     /// What the scorer looks at.
     fn needs(&self) -> Needs {
@@ -83,6 +98,8 @@ pub enum Needs {
     Components,
     /// The patches.
     Patches,
+    /// The statistics of the network's channels.
+    Statistics,
 }
 
 /// How a scorer explains its signals.
@@ -93,16 +110,6 @@ pub enum Explanation {
     Map,
     /// By [`Evidence::nearest`].
     Nearest,
-}
-
-/// What the network made of the known frames.
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub struct KnownPoints<'a> {
-    /// A row for each frame: its features, after PCA if there is one.
-    pub points: ArrayView2<'a, f32>,
-    /// A row for each of a sample of the frames' patches.
-    pub patches: Option<ArrayView2<'a, f32>>,
 }
 
 /// What a scorer is given for a batch of frames.
@@ -117,6 +124,7 @@ pub struct Inputs<'a, 't> {
     pub framing: &'a Framing,
     pub(crate) projection: Option<&'a Pca>,
     pub(crate) patches: Option<Tensor<'t>>,
+    pub(crate) statistics: &'a [Tensor<'t>],
     pub(crate) network: Option<(Tensor<'t>, &'a Outputs<'t>)>,
 }
 
@@ -129,6 +137,11 @@ impl<'a, 't> Inputs<'a, 't> {
     /// The patches, for a scorer that needs [`Needs::Patches`].
     pub fn patches(&self) -> Result<Tensor<'t>> {
         self.patches.ok_or_else(|| not_given("patches"))
+    }
+
+    /// The parts of each frame's statistics, for a scorer that needs [`Needs::Statistics`].
+    pub fn statistics(&self) -> Result<&'a [Tensor<'t>]> {
+        Some(self.statistics).filter(|it| !it.is_empty()).ok_or_else(|| not_given("statistics"))
     }
 
     /// The frames and the network's outputs, for a scorer that needs [`Needs::Network`].
@@ -147,9 +160,7 @@ fn not_given(what: &str) -> Error {
 /// A scorer's signals for a batch of frames, and what explains them.
 #[derive(Clone)]
 pub struct Evidence<'t> {
-    /// Each signal's name, which is a novel frame's [`why`](crate::Score::why) if it stands out most.
-    pub names: Vec<&'static str>,
-    /// For each frame, a channel for each signal.
+    /// For each frame, a channel for each of the scorer's [`signals`](Scorer::signals).
     pub signals: Tensor<'t>,
     /// One channel that says how novel each part of a frame is.
     pub map: Option<Tensor<'t>>,
@@ -158,16 +169,8 @@ pub struct Evidence<'t> {
 }
 
 impl<'t> Evidence<'t> {
-    /// The name of a signal that only says that a frame is unlike the known ones.
-    pub const UNFAMILIAR: &'static str = "unfamiliar";
-
-    /// One named signal, from one number for each frame.
-    pub fn new(name: &'static str, signal: Tensor<'t>) -> Self {
-        Self { names: vec![name], signals: signal, map: None, nearest: None }
-    }
-
-    /// One signal named [`UNFAMILIAR`](Self::UNFAMILIAR).
-    pub fn unfamiliar(signal: Tensor<'t>) -> Self {
-        Self::new(Self::UNFAMILIAR, signal)
+    /// Signals, and nothing to explain them.
+    pub fn new(signals: Tensor<'t>) -> Self {
+        Self { signals, map: None, nearest: None }
     }
 }

@@ -10,7 +10,7 @@ use super::gathering::Frame;
 use super::top::Top;
 use super::{Chart, Report, charts, gallery, verdict};
 use crate::stats::auroc;
-use crate::{Device, Figures, Result, Truth};
+use crate::{Device, Figures, Reasons, Result, Truth};
 
 /// The most of each that a page shows.
 const KINDS: usize = 40;
@@ -21,6 +21,7 @@ const GROUPS: usize = 8;
 struct Row {
     kind: String,
     figures: Figures,
+    why: String,
     /// The AUROC of brightness, and of mean colour.
     baselines: [f64; 2],
 }
@@ -60,6 +61,8 @@ impl Report<'_> {
             verdict => Serde(verdict),
             frames => self.frames.len(),
             flagged,
+            reasons => Serde(self.reasons(|_| true).ranked()),
+            false_alarms => self.reasons(is_normal).to_string(),
             unreadable => self.unreadable,
             pixels => Serde(self.pixels),
             charts => Serde(Vec::from_iter(charts.iter().map(Chart::svg))),
@@ -77,6 +80,10 @@ impl Report<'_> {
 
     fn of<T>(&self, wanted: impl Fn(&Truth) -> bool, value: impl Fn(&Frame) -> T) -> Vec<T> {
         self.frames.iter().filter(|frame| wanted(&self.truths[frame.truth])).map(value).collect()
+    }
+
+    fn reasons(&self, wanted: impl Fn(&Truth) -> bool) -> Reasons {
+        Reasons::of(&self.of(wanted, |frame| frame.score))
     }
 
     /// The scores of the normal frames and of these novel ones, by the model and by the baselines.
@@ -101,7 +108,7 @@ impl Report<'_> {
                 Figures::new(&self.of(is_normal, |it| it.score), &self.of(novel, |it| it.score))?;
             let [_, baselines @ ..] =
                 self.rivals(novel).map(|(_, [normal, novel])| auroc(&normal, &novel));
-            Ok(Row { kind: kind.into(), figures, baselines })
+            Ok(Row { kind: kind.into(), figures, why: self.reasons(novel).to_string(), baselines })
         };
         let named = |truth| {
             if let &Truth::Novel(Some(ref kind)) = truth { Some((kind, truth)) } else { None }

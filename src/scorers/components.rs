@@ -28,7 +28,7 @@ impl Scorer for Hotelling {
     }
 
     fn trace<'t>(&self, _: &Fitted, inputs: &Inputs<'_, 't>) -> Result<Evidence<'t>> {
-        Ok(Evidence::unfamiliar(inputs.projection()?.trace_hotelling(inputs.projected)))
+        Ok(Evidence::new(inputs.projection()?.trace_hotelling(inputs.projected)))
     }
 }
 
@@ -54,8 +54,6 @@ impl Scorer for Residual {
     }
 
     fn trace<'t>(&self, _: &Fitted, inputs: &Inputs<'_, 't>) -> Result<Evidence<'t>> {
-        Ok(Evidence::unfamiliar(
-            inputs.projection()?.trace_residual(inputs.features, inputs.projected),
-        ))
+        Ok(Evidence::new(inputs.projection()?.trace_residual(inputs.features, inputs.projected)))
     }
 }

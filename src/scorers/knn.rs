@@ -53,7 +53,7 @@ impl Scorer for Knn {
         let nearest = self.search(fitted, Some(points.shape().frame_size()))?.trace_nearest(points);
         Ok(Evidence {
             nearest: Some(nearest.rows),
-            ..Evidence::unfamiliar(nearest.distances.mean_of_channels())
+            ..Evidence::new(nearest.distances.mean_of_channels())
         })
     }
 

@@ -1,6 +1,8 @@
 //! The built-in scorers. Each is an implementation of [`Scorer`].
 
 mod components;
+mod conditions;
+mod health;
 mod knn;
 mod maps;
 mod patches;
@@ -10,6 +12,8 @@ mod svm;
 use std::sync::Arc;
 
 pub use components::{Hotelling, Residual};
+pub use conditions::{Condition, Conditions, Watched};
+pub use health::Health;
 pub use knn::Knn;
 pub use patches::Patches;
 pub use reconstruction::Reconstruction;

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::maps::{peak, smoothed};
-use crate::pipeline::{Evidence, Explanation, Fitted, Inputs, KnownPoints, Needs, Scorer};
+use crate::pipeline::{Evidence, Explanation, Fitted, Inputs, KnownPoints, Needs, Scorer, Signal};
 use crate::stats::Neighbours;
 use crate::{Device, Error, Result};
 
@@ -12,13 +12,17 @@ use crate::{Device, Error, Result};
 /// A method whose network has patches lists this among its own scorers.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Patches {
-    /// The signal's name.
-    #[serde(skip)]
-    pub name: &'static str,
+    /// What the scorer's one signal stands for.
+    #[serde(skip, default = "unfamiliar")]
+    pub signal: Signal,
     /// The weights of the cell before, the cell itself and the cell after, which smooth the heat map
     /// along each axis.
     #[serde(skip)]
     pub smoothing: [f32; 3],
+}
+
+fn unfamiliar() -> Signal {
+    Signal::UNFAMILIAR
 }
 
 impl Scorer for Patches {
@@ -28,6 +32,10 @@ impl Scorer for Patches {
 
     fn about(&self) -> &'static str {
         "The distance from the most unusual patches to the nearest known ones"
+    }
+
+    fn signals(&self, _: &Fitted) -> Vec<Signal> {
+        vec![self.signal]
     }
 
     fn needs(&self) -> Needs {
@@ -50,6 +58,6 @@ impl Scorer for Patches {
         let search =
             Neighbours { bank: fitted.matrix("bank", Some(patches.shape().channels))?, count: 1 };
         let map = smoothed(search.trace_pixels(patches), self.smoothing, inputs.framing);
-        Ok(Evidence { map: Some(map), ..Evidence::new(self.name, peak(map)) })
+        Ok(Evidence { map: Some(map), ..Evidence::new(peak(map)) })
     }
 }

@@ -43,7 +43,7 @@ impl Scorer for Reconstruction {
         let map = (error * error).mean_of_channels().activate(Activation::Root);
         Ok(Evidence {
             map: Some(smoothed(map, [1.0, 2.0, 1.0], inputs.framing)),
-            ..Evidence::unfamiliar(reconstruction.loss(loss, frames, Mean::OfEachFrame))
+            ..Evidence::new(reconstruction.loss(loss, frames, Mean::OfEachFrame))
         })
     }
 }

@@ -19,6 +19,7 @@
 
 mod calibration;
 mod colour;
+mod discriminant;
 mod metrics;
 mod neighbours;
 mod pca;
@@ -29,6 +30,7 @@ mod svm;
 
 pub use calibration::Calibration;
 pub use colour::Colours;
+pub(crate) use discriminant::discriminants;
 pub use metrics::{
     Confusion, auroc, auroc_interval, average_precision, precision_recall_curve, roc_curve,
 };

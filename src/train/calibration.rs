@@ -52,22 +52,23 @@ impl Collector {
         Ok(())
     }
 
-    pub fn signals(&self) -> BTreeMap<&'static str, Signals> {
-        let matrix = |rows: &BTreeMap<u32, Vec<f32>>| {
+    pub fn signals(&self, network: &Network) -> BTreeMap<&'static str, Signals> {
+        let matrix = |name, rows: &BTreeMap<u32, Vec<f32>>| {
             let values: Vec<_> = rows.values().flatten().copied().collect();
             let values = Array2::from_shape_vec((rows.len(), values.len() / rows.len()), values);
             Signals {
                 frames: rows.keys().copied().collect(),
                 values: values.expect("rows are equally long"),
+                columns: network.stages.signals(name),
             }
         };
-        self.signals.iter().map(|(&name, rows)| (name, matrix(rows))).collect()
+        self.signals.iter().map(|(&name, rows)| (name, matrix(name, rows))).collect()
     }
 
     /// Stores the signals, and a scale for the maps' colours on which a typical known frame is cold on
     /// average, and its highest cell lies a third of the way up.
     pub fn finish(self, network: &mut Network) {
-        network.calibration = self.signals();
+        network.calibration = self.signals(network);
         let [mean, highest] = self.levels.map(|mut values| {
             values.sort_by(f32::total_cmp);
             values.get(values.len() / 2).copied()

@@ -185,7 +185,7 @@ impl<'a> Saver<'a> {
         reporter: &mut Reporter,
     ) -> Result<()> {
         let (identity, began, mut file) = (self.identity(), Instant::now(), Writer::default());
-        write_variables(&mut file, "", variables);
+        write_variables(&mut file, "", variables, false);
         file.put_json("state", &(identity, state));
         let saved = Output::save(&self.checkpoint.path, &file.finish(HEADER.into()));
         let interval = (self.start.elapsed() / 10).clamp(INTERVALS[0], INTERVALS[1]);

@@ -1,8 +1,10 @@
 //! What training tells its observer.
 
 use std::collections::HashSet;
+use std::time::Duration;
 
 use crate::data::Place;
+use crate::model_file::Download;
 use crate::models::Losses;
 use crate::{Cancel, Error, Result};
 
@@ -10,6 +12,13 @@ use crate::{Cancel, Error, Result};
 #[derive(Debug)]
 #[non_exhaustive]
 pub enum Event {
+    /// What lies ahead for the pretrained networks. This comes before any download or work.
+    Plan {
+        /// The name on Hugging Face of each network that is not in the cache, and the bytes that it lacks.
+        downloads: Vec<(&'static str, u64)>,
+        /// About how long the rest will take, unless that is a few seconds or there are epochs to run.
+        duration: Option<Duration>,
+    },
     /// Pretrained weights are about to be downloaded.
     Downloading {
         /// The weights' name on Hugging Face.
@@ -17,6 +26,12 @@ pub enum Event {
         /// The file's size.
         bytes: u64,
     },
+    /// This many bytes of the download under way have come.
+    Downloaded(u64),
+    /// This many texts are about to be embedded.
+    Embedding(usize),
+    /// This many known frames are about to be run again, each with a simulated camera fault.
+    SimulatingFaults(usize),
     /// The run goes on from a checkpoint after this many steps: zero if it was to, and there is none.
     Resumed(usize),
     /// There is a checkpoint, which this run will replace because of this difference.
@@ -63,11 +78,23 @@ pub enum Event {
     LeavingOutDrives(usize),
     /// One more frame of the stage under way has been dealt with.
     Frame,
-    /// The known frames that are least like the rest, with their scores, the highest first.
-    Strangest(Vec<(Place, f32)>),
+    /// The known frames that are least like the rest, the strangest first.
+    Strangest(Vec<StrangeFrame>),
     /// Known frames reach this scorer's highest possible score, so it can flag nothing. For the SVM,
     /// that means that gamma is too large.
     CannotFlag(&'static str),
+}
+
+/// A known frame that is unlike the others.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct StrangeFrame {
+    /// Where the frame came from.
+    pub place: Place,
+    /// Higher is stranger.
+    pub score: f32,
+    /// The name of the signal that stands out most.
+    pub why: &'static str,
 }
 
 /// How far training has come.
@@ -106,6 +133,13 @@ impl Default for Reporter<'_> {
 impl Reporter<'_> {
     pub fn report(&mut self, event: Event) -> Result<()> {
         self.cancel.check().and_then(|()| (self.observer)(event))
+    }
+
+    pub fn report_download(&mut self, download: Download) -> Result<()> {
+        self.report(match download {
+            Download::Started(name, bytes) => Event::Downloading { name, bytes },
+            Download::Received(bytes) => Event::Downloaded(bytes),
+        })
     }
 
     /// Counts a frame, and passes on what was read of it. Reports the reason if there is nothing.

@@ -1,15 +1,16 @@
 //! One pass of the known frames through the networks, and the fitting of PCA and the scorers on it.
 
-use ndarray::Array2;
+use ndarray::{Array2, Axis, aview1};
 use rand::Rng;
 use rand::seq::index::sample;
 
 use super::calibration::{Collector, trace_all};
 use super::events::{Event, Reporter};
+use super::faults::simulate;
 use super::scenes::{SKETCH, signature};
 use crate::data::{Format, Frames, Subset, fingerprint};
 use crate::detector::{Inference, KnownFrame, Network, Stages, batch_for};
-use crate::pipeline::{Explanation, Needs};
+use crate::pipeline::{Embeddings, Explanation, FaultyFrames, KnownPoints, Needs};
 use crate::stats::{Calibration, Colours};
 use crate::{Device, Error, Result};
 
@@ -37,6 +38,8 @@ pub struct FeatureBank {
 pub struct NetworkFeatures {
     fingerprints: Vec<u32>,
     pub features: Array2<f32>,
+    pub statistics: Array2<f32>,
+    pub faulty: FaultyFrames,
     /// A sample of patches, and the row of the frame that each is from.
     pub bank: Array2<f32>,
     pub bank_rows: Vec<usize>,
@@ -44,6 +47,31 @@ pub struct NetworkFeatures {
     pub patches: Vec<(usize, Vec<f32>)>,
     /// For folds, the signals of the scorers that are not fitted.
     pub(super) collector: Collector,
+}
+
+impl NetworkFeatures {
+    pub fn known_points<'a>(&'a self, texts: &'a Embeddings) -> KnownPoints<'a> {
+        KnownPoints {
+            points: self.features.view(),
+            patches: Some(self.bank.view()).filter(|bank| !bank.is_empty()),
+            statistics: self.statistics.view(),
+            faulty: &self.faulty,
+            texts,
+        }
+    }
+
+    /// What scorers are fitted on, from only these rows. They are in rising order.
+    pub fn of_rows(&self, rows: &[usize]) -> Self {
+        let patches =
+            (0..self.bank_rows.len()).filter(|&it| rows.binary_search(&self.bank_rows[it]).is_ok());
+        Self {
+            features: self.features.select(Axis(0), rows),
+            statistics: self.statistics.select(Axis(0), rows),
+            faulty: self.faulty.made_from(rows),
+            bank: self.bank.select(Axis(0), &Vec::from_iter(patches)),
+            ..Self::default()
+        }
+    }
 }
 
 impl FeatureBank {
@@ -83,7 +111,13 @@ impl FeatureBank {
                 let Some(gatherer) = &gatherers[index] else { return Ok(Vec::new()) };
                 let direct =
                     trace_all(&networks[index], &gatherer.unfitted, Some(frames), outputs)?;
-                Ok([outputs.features].into_iter().chain(outputs.patches).chain(direct).collect())
+                let statistics = networks[index].wanted_statistics(outputs).iter().copied();
+                Ok([outputs.features]
+                    .into_iter()
+                    .chain(outputs.patches)
+                    .chain(direct)
+                    .chain(statistics)
+                    .collect())
             },
         )?;
         pass.formats.extend(rate_of_folds.map(|_| Format::THUMBNAIL));
@@ -105,9 +139,16 @@ impl FeatureBank {
         if indices.is_empty() {
             return Err(nothing_to_fit(frames));
         }
-        let networks =
-            gatherers.into_iter().map(|it| it.map(Gatherer::finish).unwrap_or_default()).collect();
-        Ok(Self { indices, networks, signatures: matrix(signatures, SKETCH), colours })
+        drop(pass);
+        let mut extracted = Vec::from_iter(
+            gatherers.into_iter().map(|it| it.map(Gatherer::finish).unwrap_or_default()),
+        );
+        for (network, extracted) in networks.iter().zip(&mut extracted) {
+            if network.settings.kept_scorers().any(|scorer| scorer.learns_from_faults()) {
+                extracted.faulty = simulate(device, network, (frames, &indices), reporter)?;
+            }
+        }
+        Ok(Self { indices, networks: extracted, signatures: matrix(signatures, SKETCH), colours })
     }
 
     /// Fits each network's PCA and scorers on all the frames.
@@ -120,15 +161,11 @@ impl FeatureBank {
         for (network, extracted) in
             networks.iter_mut().zip(&self.networks).filter(|it| it.0.settings.fits_scorers())
         {
-            let points = (
-                extracted.features.view(),
-                Some(extracted.bank.view()).filter(|it| !it.is_empty()),
-            );
             let mut stages = Stages::fit(
                 device,
                 network.settings.components,
                 &network.scorers_to_keep()?,
-                points,
+                extracted.known_points(&network.texts),
             )?;
             for (scorer, fitted) in std::mem::take(&mut stages.scorers) {
                 match stages.pca.as_ref().map_or(Ok(()), |pca| scorer.check_projection(pca)) {
@@ -157,6 +194,8 @@ struct Gatherer {
     extracted: NetworkFeatures,
     /// The scorers that folds need not fit.
     unfitted: Stages,
+    /// The number of outputs, at the end, that make up a frame's statistics.
+    statistics_parts: usize,
     frames: usize,
     features: (Vec<f32>, usize),
     bank: (Vec<f32>, usize),
@@ -183,12 +222,18 @@ impl Gatherer {
             };
             most.max(2 * Calibration::frames_needed(rate)).min(frames)
         });
-        let bytes = 4 * frames * features.size() + whole_frames * patch_bytes;
+        let statistics_parts = network.statistics_lengths();
+        let statistics: usize = statistics_parts.iter().sum();
+        let bytes = 4 * frames * (features.size() + statistics) + whole_frames * patch_bytes;
         crate::memory::require(bytes as u64, &format!("fitting on {frames} frames' features"))?;
         let mut unfitted = network.scorers_to_keep()?;
         unfitted.retain(|scorer| rate_of_folds.is_some() && scorer.needs() == Needs::Network);
         Ok(Self {
-            extracted: NetworkFeatures::default(),
+            extracted: NetworkFeatures {
+                statistics: Array2::zeros((0, statistics)),
+                ..NetworkFeatures::default()
+            },
+            statistics_parts: statistics_parts.len(),
             unfitted: Stages::unfitted(&unfitted),
             frames,
             features: (Vec::with_capacity(frames * features.size()), features.size()),
@@ -212,6 +257,11 @@ impl Gatherer {
         let share = |total: usize| {
             ((position + 1) * total).div_ceil(*frames) - (position * total).div_ceil(*frames)
         };
+        let (outputs, statistics) = outputs.split_at(outputs.len() - self.statistics_parts);
+        extracted
+            .statistics
+            .push_row(aview1(&statistics.concat()))
+            .expect("the rows are equally long");
         extracted.fingerprints.push(fingerprint(pixels));
         self.features.0.extend_from_slice(outputs[0]);
         if has_patches {
@@ -238,8 +288,7 @@ impl Gatherer {
 /// The most frames whose features fit the memory budget.
 fn most_frames(network: &Network) -> usize {
     let settings = &network.settings;
-    let budgets =
-        settings.scorers.iter().filter(|it| settings.keeps(&***it)).map(|it| it.memory_budget());
+    let budgets = settings.kept_scorers().map(|it| it.memory_budget());
     let budget = if settings.components > 0 {
         FEATURE_BYTES
     } else {

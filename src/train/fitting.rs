@@ -1,6 +1,6 @@
-//! What follows the networks' training: fitting the scorers, calibration, and a look at the result.
+//! What follows the networks' training: fitting the scorers, and calibration.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 
 use rand_chacha::ChaCha8Rng;
 
@@ -10,8 +10,8 @@ use super::feature_bank::FeatureBank;
 use super::folds::score_folds;
 use super::groups::{ENOUGH_DRIVES, Groups};
 use crate::data::{Frames, Place};
-use crate::detector::{Drive, Inference, Judge, Network, Signals, batch_for, judge_of, scale_of};
-use crate::pipeline::{Explanation, Needs};
+use crate::detector::{Drive, Judge, Network, Signals, judge_of};
+use crate::pipeline::Needs;
 use crate::stats::Colours;
 use crate::{Device, Result};
 
@@ -98,7 +98,7 @@ impl Fitting<'_, '_> {
                     self.reporter,
                 )?;
             }
-            let mut own = collector.signals();
+            let mut own = collector.signals(network);
             let in_use = network.settings.in_use.iter();
             signals.extend(
                 in_use.map(|name| {
@@ -181,88 +181,6 @@ impl Fitting<'_, '_> {
         }
         Ok(())
     }
-
-    /// Reports the `count` frames that are least like the rest. In an ensemble, a frame has its highest
-    /// z-score under any network.
-    pub fn list_strangest(
-        &mut self,
-        calibrated: &[Place],
-        fitted: Option<&dyn Frames>,
-        count: usize,
-    ) -> Result<()> {
-        let mut ranked = Vec::new();
-        for index in 0..self.networks.len() {
-            let scores = self.strangeness(index, calibrated, fitted)?;
-            let [median, spread] = match self.networks.len() {
-                1 => [0.0, 1.0],
-                _ => scale_of(scores.iter().map(|it| it.1).collect()),
-            };
-            ranked.extend(scores.into_iter().map(|(place, it)| (place, (it - median) / spread)));
-        }
-        ranked.sort_by(|a, b| b.1.total_cmp(&a.1));
-        let mut listed = HashSet::new();
-        let distinct = ranked.into_iter().filter(|it| listed.insert(it.0.clone()));
-        self.reporter.report(Event::Strangest(distinct.take(count).collect()))
-    }
-
-    /// One network's score for each known frame. The frames that were `fitted` on are scored too, unless
-    /// calibration has covered them.
-    fn strangeness(
-        &mut self,
-        index: usize,
-        calibrated: &[Place],
-        fitted: Option<&dyn Frames>,
-    ) -> Result<Vec<(Place, f32)>> {
-        let network = &self.networks[index];
-        // Neighbours can leave a frame out of its own score, so they rank where there are any.
-        let name = network.stages.explaining(Explanation::Nearest).map(|scorer| scorer.name());
-        let Some(name) = name.or(network.settings.in_use.first().copied()) else {
-            return Ok(Vec::new());
-        };
-        let Signals { frames, values } = &network.calibration[name];
-        let mut ranked: Vec<_> = frames
-            .iter()
-            .map(|&it| calibrated[it as usize].clone())
-            .zip(values.column(0).to_vec())
-            .collect();
-
-        let (scorer, state) =
-            network.stages.scorers.iter().find(|it| it.0.name() == name).expect("it is held");
-        match fitted.map(|frames| (frames, scorer.score_known(self.device, state))) {
-            None => {}
-            Some((_, Some(scores))) => {
-                ranked.extend(network.known.iter().map(|it| it.place.clone()).zip(scores?))
-            }
-            Some((frames, None)) => {
-                let networks = std::slice::from_ref(network);
-                let mut pass = Inference::new(
-                    self.device,
-                    networks,
-                    batch_for(networks, frames.count()),
-                    |_, input, outputs| {
-                        Ok(vec![
-                            network.stages.trace(
-                                &[name],
-                                Some(input),
-                                outputs,
-                                &network.framing,
-                            )?[0]
-                                .signals,
-                        ])
-                    },
-                )?;
-                pass.stream_frames(frames, |index, rows| {
-                    ranked.extend(
-                        self.reporter
-                            .readable(rows)?
-                            .map(|rows| (frames.place(index), rows.outputs[0][0][0])),
-                    );
-                    Ok(())
-                })?;
-            }
-        }
-        Ok(ranked)
-    }
 }
 
 fn fitted_scorers(
@@ -285,9 +203,9 @@ fn drives(
     is_left_out: bool,
 ) -> Vec<Drive> {
     let mut counts = BTreeMap::<_, [usize; 2]>::new();
-    for (frame, score) in judge.scores(signals) {
+    for (frame, margins) in judge.margins_of_frames(signals) {
         let [frames, flagged] = counts.entry(drive_of[frame as usize]).or_default();
-        (*frames, *flagged) = (*frames + 1, *flagged + usize::from(judge.is_novel(score)));
+        (*frames, *flagged) = (*frames + 1, *flagged + usize::from(judge.verdict(&margins).novel));
     }
     let drive = |(drive, [frames, flagged]): (usize, [usize; 2])| Drive {
         name: groups.drive_names[drive].clone(),

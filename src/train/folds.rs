@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use ndarray::Axis;
+use ndarray::{Array2, Axis};
 
 use super::calibration::{Collector, trace_all};
 use super::events::{Event, Reporter};
@@ -29,15 +29,13 @@ pub fn score_folds(
     for fold in std::collections::BTreeSet::from_iter(fold_of.iter().copied()) {
         let (rows, others): (Vec<_>, Vec<_>) =
             (0..fold_of.len()).partition(|&row| fold_of[row] == fold);
-        let patches =
-            (0..extracted.bank_rows.len()).filter(|&it| fold_of[extracted.bank_rows[it]] != fold);
-        let (features, bank) = (
-            extracted.features.select(Axis(0), &others),
-            extracted.bank.select(Axis(0), &Vec::from_iter(patches)),
-        );
-        let points = (features.view(), Some(bank.view()).filter(|bank| !bank.is_empty()));
-        let Stages { pca, scorers } =
-            Stages::fit(device, network.settings.components, scorers, points)?;
+        let others = extracted.of_rows(&others);
+        let Stages { pca, scorers } = Stages::fit(
+            device,
+            network.settings.components,
+            scorers,
+            others.known_points(&network.texts),
+        )?;
         let (on_patches, on_features) =
             scorers.into_iter().partition(|it| it.0.needs() == Needs::Patches);
 
@@ -78,7 +76,12 @@ fn score(
     let trace = Trace::new(&variables);
     let input = |shape| trace.input(Shape { batch, ..shape });
     let outputs = Outputs::new(input(features));
-    let outputs = Outputs { patches: patches.map(input), ..outputs };
+    let statistics = Some(Shape::vector(extracted.statistics.ncols())).filter(|it| it.size() > 0);
+    let outputs = Outputs {
+        patches: patches.map(input),
+        statistics: Vec::from_iter(statistics.map(input)),
+        ..outputs
+    };
     let mut program =
         device.compile(&trace.finish(&trace_all(network, stages, None, &outputs)?)?, &variables)?;
 
@@ -86,12 +89,14 @@ fn score(
         reporter.cancel.check()?;
         // The last frame fills a short batch.
         let padded = (0..batch).map(|index| chunk[index.min(chunk.len() - 1)]);
-        let features: Vec<_> =
-            padded.clone().flat_map(|(row, _)| extracted.features.row(row)).copied().collect();
-        let whole = Vec::from_iter(padded.map(|(_, patches)| patches)).concat();
-        let results = program.run(
-            &[Feed::Floats(&features), Feed::Floats(&whole)][..1 + usize::from(patches.is_some())],
-        )?;
+        let rows_of = |all: &Array2<f32>| {
+            Vec::from_iter(padded.clone().flat_map(|(row, _)| all.row(row)).copied())
+        };
+        let whole = Vec::from_iter(padded.clone().map(|(_, patches)| patches)).concat();
+        let inputs = [rows_of(&extracted.features), whole, rows_of(&extracted.statistics)];
+        let feeds =
+            inputs.iter().filter(|values| !values.is_empty()).map(|values| Feed::Floats(values));
+        let results = program.run(&Vec::from_iter(feeds))?;
         for (index, &(row, _)) in chunk.iter().enumerate() {
             let rows = results
                 .iter()

@@ -3,20 +3,24 @@
 mod calibration;
 mod checkpoint;
 mod events;
+mod faults;
 mod feature_bank;
 mod fitting;
 mod folds;
 mod groups;
 mod held_out;
 mod order;
+mod plan;
 mod run;
 mod scenes;
+mod start;
 mod step_size;
 mod steps;
+mod strangest;
 
 pub use checkpoint::Checkpoint;
 pub(crate) use events::Reporter;
-pub use events::{Event, Progress};
+pub use events::{Event, Progress, StrangeFrame};
 pub(crate) use feature_bank::{BANK_PATCHES, FeatureBank};
 pub use run::Training;
 pub(crate) use step_size::vet_training;

@@ -13,14 +13,15 @@ use super::feature_bank::nothing_to_fit;
 use super::fitting::{Calibrated, Fitting};
 use super::groups::{Groups, too_few};
 use super::held_out::{Inventory, WithoutCopies};
+use super::start::other_weights;
 use super::steps::Epochs;
 use crate::data::{Framed, Frames, Framing, Subset};
-use crate::detector::{Network, NetworkSettings, Provenance, Record};
+use crate::detector::{Network, Provenance, Record};
 use crate::stats::Calibration;
-use crate::{Cancel, Detector, Device, Error, FORMAT_VERSION, Result, Settings, Weights};
+use crate::{Cancel, Detector, Device, FORMAT_VERSION, Result, Settings, Weights};
 
 /// The uses of the seed. Each has a stream of its own, so that none shifts another.
-enum Stream {
+pub(super) enum Stream {
     Weights,
     Order,
     Reinitialization,
@@ -29,15 +30,15 @@ enum Stream {
 
 /// A training run, with more control than [`Detector::train`].
 pub struct Training<'a> {
-    device: &'a Device,
-    settings: Settings,
-    calibration: Option<&'a dyn Frames>,
+    pub(super) device: &'a Device,
+    pub(super) settings: Settings,
+    pub(super) calibration: Option<&'a dyn Frames>,
     framing: Option<Framing>,
-    start: Vec<Network>,
+    pub(super) start: Vec<Network>,
     strangest: usize,
     checkpoint: Option<Checkpoint>,
     checkpoint_steps: Option<NonZeroUsize>,
-    reporter: Reporter<'a>,
+    pub(super) reporter: Reporter<'a>,
 }
 
 impl<'a> Training<'a> {
@@ -115,6 +116,7 @@ impl<'a> Training<'a> {
             (asked, _) => asked.or(inherited).unwrap_or_default().settled(frames)?,
         };
         let frames = &Framed::new(frames, &framing)?;
+        self.report_plan(frames)?;
         let mut networks = Vec::new();
         for settings in self.settings.networks.clone() {
             networks.push(Network {
@@ -122,6 +124,7 @@ impl<'a> Training<'a> {
                 ..self.starting_network(&settings, frames)?
             });
         }
+        networks.iter_mut().try_for_each(|network| self.embed_texts(network))?;
 
         let is_pretrained = networks.iter().all(|network| network.settings.schedule.is_none());
         let Calibrated { scenes, colours, drives, .. } = match self.calibration {
@@ -284,95 +287,16 @@ impl<'a> Training<'a> {
         let calibrated = calibrate(&mut fitting)?;
         fitting.check_ceilings(&calibrated.scenes)?;
         if self.strangest > 0 {
-            fitting.list_strangest(&calibrated.places, fitted, self.strangest)?;
+            fitting.list_strangest(&calibrated, fitted, self.strangest)?;
         }
         Ok(calibrated)
     }
 
-    /// The network with fresh, pretrained or given weights.
-    fn starting_network(
-        &mut self,
-        settings: &NetworkSettings,
-        frames: &dyn Frames,
-    ) -> Result<Network> {
-        let (method, is_pretrained) = (&settings.method, settings.schedule.is_none());
-        let given =
-            self.start.iter().rposition(|start| start.settings.method.name() == method.name());
-        let start = match given {
-            Some(index) => self.start.remove(index),
-            None if method.published().is_some() => {
-                let announce =
-                    |name, bytes| self.reporter.report(Event::Downloading { name, bytes });
-                Weights::download(&**method, announce)?.networks.remove(0)
-            }
-            None if is_pretrained => return Network::declare(settings, Vec::new()),
-            None if settings.trains() => {
-                return Network::initialized(
-                    settings,
-                    classes_in(frames, settings)?,
-                    &mut self.random(Stream::Weights),
-                );
-            }
-            None => {
-                let (value, range) =
-                    ("0 from fresh weights".into(), "at least 1, or starting weights".into());
-                return Err(Error::Setting { what: "the number of epochs", value, range });
-            }
-        };
-
-        // Pretrained weights do not depend on the frames' size or colour.
-        let (theirs, ours) = (start.settings.describe(), settings.describe());
-        if !is_pretrained && start.settings.format != settings.format {
-            return Err(other_weights(&theirs, &ours));
-        }
-        let architectures = [&start.settings.method, method].map(|it| it.architecture());
-        if architectures[0] != architectures[1] {
-            let [theirs, ours] = if theirs == ours {
-                architectures.map(|it| it.to_string())
-            } else {
-                [theirs, ours]
-            };
-            return Err(other_weights(&theirs, &ours));
-        }
-        let Network { variables, mut history, fingerprints, .. } = start;
-        if settings.trains() && classes_in(frames, settings)? != history.classes {
-            let problem =
-                format!("the starting weights know the classes {}", history.classes.join(", "));
-            return Err(Error::invalid(problem, "give those subfolders, or zero epochs"));
-        }
-        if settings.fits_scorers() {
-            history.fitted_frames = 0;
-        }
-        let declared = Network::declare(settings, history.classes.clone())?;
-        Ok(Network { variables, history, fingerprints, ..declared })
-    }
-
-    fn random(&self, stream: Stream) -> ChaCha8Rng {
+    pub(super) fn random(&self, stream: Stream) -> ChaCha8Rng {
         let mut random = ChaCha8Rng::seed_from_u64(self.settings.seed);
         random.set_stream(stream as u64);
         random
     }
-}
-
-fn other_weights(theirs: &str, ours: &str) -> Error {
-    let problem = format!("the starting weights are for {theirs}, not {ours}");
-    Error::invalid(problem, "leave out the settings that differ")
-}
-
-fn classes_in(frames: &dyn Frames, settings: &NetworkSettings) -> Result<Vec<String>> {
-    if !settings.method.learns_classes() {
-        return Ok(Vec::new());
-    }
-    let classes: Option<BTreeSet<_>> =
-        (0..frames.count()).map(|index| frames.class(index)).collect();
-    let problem = match classes {
-        Some(classes) if classes.len() >= 2 => return Ok(classes.into_iter().collect()),
-        Some(_) => "fewer than two classes",
-        None => "frames outside any class",
-    };
-    let problem =
-        format!("a classifier cannot learn from {}, which has {problem}", frames.origin());
-    Err(Error::invalid(problem, "put every frame in a subfolder that is named for its class"))
 }
 
 /// Cuts each known frame's path down to its end. Returns the folders that were cut off.

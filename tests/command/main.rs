@@ -2,11 +2,13 @@
 
 mod bags;
 mod cameras;
+mod conditions;
 mod damaged_video;
 mod devices;
 mod faults;
 mod files;
 mod framing;
+mod health;
 mod hub;
 mod image_forms;
 mod maps;
@@ -19,6 +21,7 @@ mod report;
 mod score;
 mod select;
 mod split;
+mod stand_ins;
 mod train;
 mod trust;
 mod video;

@@ -32,6 +32,24 @@ fn each_frame_gets_a_map_of_its_own_shape_and_name() {
 }
 
 #[test]
+fn raw_maps_hold_the_values_that_the_library_gives() {
+    let workspace = Workspace::with_convae();
+    workspace.obstacles();
+    workspace.run("score model obstacles/0.png --raw-maps").code(2);
+    workspace.run("score model obstacles/0.png --maps maps --raw-maps --device cpu").code(0);
+    let detector = oddroad::Detector::load(workspace.path("model")).unwrap();
+    let extras = oddroad::Extras { map: true, ..Default::default() };
+    let mut scoring = detector.scoring_with(&oddroad::Device::Cpu, 1, extras).unwrap();
+    let frames = [image::open(workspace.path("obstacles/0.png")).unwrap()];
+    let map = scoring.find_all(&frames).unwrap().remove(0).map.unwrap();
+
+    let file = workspace.read("maps/0.map.npy");
+    let (header, values) = file.split_at(file.len() - 4 * map.len());
+    assert!(String::from_utf8_lossy(header).contains("'shape': (16, 24)"));
+    assert!(values.as_chunks().0.iter().map(|&it| f32::from_le_bytes(it)).eq(map));
+}
+
+#[test]
 fn maps_share_one_scale_and_are_hottest_on_the_object() {
     let workspace = Workspace::with_convae();
     workspace.obstacles();

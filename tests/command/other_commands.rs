@@ -5,7 +5,7 @@ use crate::workspace::Workspace;
 #[test]
 fn check_passes_on_the_gpu() {
     let report = Workspace::new().run("check --device gpu").code(0).stdout;
-    assert_eq!(report.lines().filter(|line| line.ends_with(" ok")).count(), 49, "{report}");
+    assert_eq!(report.lines().filter(|line| line.ends_with(" ok")).count(), 55, "{report}");
 }
 
 #[test]
@@ -16,7 +16,14 @@ fn bench_prints_a_line_for_each_workload() {
     let workloads: Vec<_> = lines.iter().map(|line| &line["workload"]).collect();
     assert_eq!(
         workloads,
-        ["ganomaly-train", "ganomaly-score", "convae-train", "resnet-score", "dino-score"]
+        [
+            "ganomaly-train",
+            "ganomaly-score",
+            "convae-train",
+            "resnet-score",
+            "siglip-score",
+            "dino-score"
+        ]
     );
     for line in lines {
         assert_eq!(line["device"], "CPU executor");

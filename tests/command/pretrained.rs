@@ -5,43 +5,16 @@ use std::net::TcpListener;
 
 use approx::assert_relative_eq;
 use oddroad::demo::Condition;
-use oddroad::graph::{Role, Variables};
-use oddroad::models::resnet::ResNet;
-use rand::SeedableRng;
-use rand_chacha::ChaCha8Rng;
-use safetensors::Dtype;
-use safetensors::tensor::TensorView;
 
+use crate::stand_ins::{OFFLINE, random_resnet};
 use crate::workspace::Workspace;
-
-const OFFLINE: [(&str, &str); 2] = [("HF_HUB_CACHE", "hub"), ("HF_HUB_OFFLINE", "1")];
 
 fn with_scenes() -> Workspace {
     let workspace = Workspace::new();
     workspace.scenes("known", Condition::Clear, 0..100);
-    workspace.scenes("normal", Condition::Clear, 200..260);
+    workspace.scenes("normal", Condition::Clear, 1000..1300);
     workspace.scenes("novel", Condition::Night, 300..305);
     workspace
-}
-
-/// A file like timm's, with one more tensor of this name.
-fn random_resnet(extra: &str) -> Vec<u8> {
-    let mut variables = Variables::new();
-    ResNet::new(&mut variables);
-    variables.draw(&variables.parameters(""), &mut ChaCha8Rng::seed_from_u64(0));
-    let tensor = |variable| {
-        let (shape, values) = (variables.shape(variable), variables[variable].as_slice().unwrap());
-        let shape = match variables.role(variable) {
-            Role::Filter => vec![shape.batch, shape.channels, shape.height, shape.width],
-            _ => vec![shape.channels],
-        };
-        TensorView::new(Dtype::F32, shape, bytemuck::cast_slice(values)).unwrap()
-    };
-    let named = variables
-        .all()
-        .map(|it| (variables.name(it), it))
-        .chain(variables.all().take(1).map(|it| (extra, it)));
-    safetensors::serialize(named.map(|(name, variable)| (name, tensor(variable))), None).unwrap()
 }
 
 /// The model must score with no cache and no network, and alike on both executors.
@@ -51,9 +24,9 @@ fn assert_finds_night(workspace: &Workspace, options: &str) {
         workspace.run_with(&OFFLINE, &arguments).code(0).rows()
     };
     let rows = score("normal novel", "cpu");
-    assert!(rows[60..].iter().all(|row| row.novel), "{rows:?}");
-    assert!(rows[..60].iter().filter(|row| row.novel).count() <= 6, "{rows:?}");
-    for (on_cpu, on_gpu) in rows[60..].iter().zip(score("novel", "gpu")) {
+    assert!(rows[300..].iter().all(|row| row.novel), "{rows:?}");
+    assert!(rows[..300].iter().filter(|row| row.novel).count() <= 30, "{rows:?}");
+    for (on_cpu, on_gpu) in rows[300..].iter().zip(score("novel", "gpu")) {
         assert_relative_eq!(on_cpu.score, on_gpu.score, max_relative = 1e-3);
     }
 }
@@ -114,6 +87,8 @@ fn without_the_network_the_error_says_where_to_get_the_file_and_what_needs_none(
         workspace
             .run_with(variables, "train known --out model --device cpu")
             .code(1)
+            .says("will download timm/resnet18.a1_in1k (47 MB) and google/siglip-base-patch16-224 (816 MB)")
+            .says("training will take about")
             .says(cause)
             .says("https://huggingface.co/timm/resnet18.a1_in1k/resolve/")
             .says("--method convae, classifier or ganomaly");
@@ -124,9 +99,9 @@ fn without_the_network_the_error_says_where_to_get_the_file_and_what_needs_none(
 
 #[test]
 #[ignore = "needs a download"]
-fn downloaded_resnet_is_the_default_and_is_fetched_once() {
+fn downloaded_resnet_is_fetched_once() {
     let workspace = with_scenes();
-    let train = "train known --out model --size 96x64 --device cpu";
+    let train = "train known --out model --method resnet --size 96x64 --device cpu";
     workspace.run_with(&OFFLINE[..1], train).code(0).says("downloading timm/resnet18");
     workspace.run_with(&OFFLINE, train).code(0);
     assert!(workspace.path("hub/models--timm--resnet18.a1_in1k/snapshots").is_dir());
@@ -147,4 +122,13 @@ fn downloaded_dino_finds_where_an_object_is() {
         .code(0)
         .json();
     assert!(figures["pixel_ap"].as_f64() > Some(0.6), "{figures}");
+
+    // The squares are 12 pixels wide, and their centres are 22 pixels down.
+    let rows = workspace.run("score model obstacles --format jsonl --device cpu").code(0).lines();
+    for (row, centre) in rows.iter().zip([8, 24, 40]) {
+        let [x, y, width, height] =
+            ["x", "y", "width", "height"].map(|key| row["objects"][0][key].as_u64().unwrap());
+        let holds_centre = (x..x + width).contains(&centre) && (y..y + height).contains(&22);
+        assert!(row["why"] == "object" && holds_centre && width <= 28, "{row}");
+    }
 }

@@ -8,6 +8,7 @@ use oddroad::demo::Condition;
 use oddroad::graph::{Filter, Loss, Mean, Shape, Tensor, Variables};
 use oddroad::pipeline::{
     Defaults, Evidence, Extractor, Fitted, Inputs, KnownPoints, Method, Needs, Outputs, Scorer,
+    Signal, SignalKind,
 };
 use oddroad::{Detector, Device, NetworkSettings, Registry, Result, Settings};
 use serde::{Deserialize, Serialize};
@@ -49,13 +50,17 @@ impl Scorer for Brightness {
         "brightness"
     }
 
+    fn signals(&self, _: &Fitted) -> Vec<Signal> {
+        vec![Signal::new("bright", SignalKind::Condition)]
+    }
+
     fn needs(&self) -> Needs {
         Needs::Network
     }
 
     fn trace<'t>(&self, _: &Fitted, inputs: &Inputs<'_, 't>) -> Result<Evidence<'t>> {
         let frames = inputs.network()?.0;
-        Ok(Evidence::new("bright", frames.loss(Loss::Product, frames, Mean::OfEachFrame)))
+        Ok(Evidence::new(frames.loss(Loss::Product, frames, Mean::OfEachFrame)))
     }
 }
 
@@ -70,6 +75,10 @@ impl Scorer for Darkness {
         "darkness"
     }
 
+    fn signals(&self, _: &Fitted) -> Vec<Signal> {
+        vec![Signal::new("dark", SignalKind::Condition)]
+    }
+
     fn fit(&self, _: &Device, known: &KnownPoints) -> Result<Fitted> {
         Ok(Fitted::default().with("mean", known.points.mean_axis(Axis(0)).unwrap()))
     }
@@ -78,10 +87,7 @@ impl Scorer for Darkness {
         let frame = Shape { batch: 1, ..inputs.features.shape() };
         let mean = inputs.features.trace().data(frame, fitted.vector("mean", frame.size())?);
         let below = (-1.0 * inputs.features).add_bias(mean);
-        Ok(Evidence::new(
-            "dark",
-            if self.sums { below.mean_of_pixels().mean_of_channels() } else { below },
-        ))
+        Ok(Evidence::new(if self.sums { below.mean_of_pixels().mean_of_channels() } else { below }))
     }
 }
 

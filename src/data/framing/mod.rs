@@ -197,6 +197,21 @@ impl Framing {
         whole
     }
 
+    /// The pixels of a whole frame of this size that lie under these rows and columns of a heat map.
+    pub(crate) fn area_of_cells(
+        &self,
+        [rows, columns]: [std::ops::Range<usize>; 2],
+        grid: (usize, usize),
+        size: Size,
+    ) -> Crop {
+        let [x, y, width, height] =
+            [columns.start, rows.start, columns.len(), rows.len()].map(|it| it as u32);
+        let (grid, region) = (Size::new(grid.1 as u32, grid.0 as u32), self.region(size));
+        let area =
+            Crop { x, y, width, height }.scaled(grid, Size::new(region.width, region.height));
+        Crop { x: region.x + area.x, y: region.y + area.y, ..area }
+    }
+
     /// Whether two framings make the same of a frame that both accept.
     pub(crate) fn acts_like(&self, other: &Self) -> bool {
         let effect = |it: &Self| (it.crop, it.crop_of, it.depth.unwrap_or(Depth::Bytes).range());

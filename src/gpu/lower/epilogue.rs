@@ -96,6 +96,8 @@ fn with_activation(kernel: Kernel, name: &str, activation: Activation) -> Kernel
         Activation::Exp => (4, 0.0),
         Activation::Gelu => (5, 0.0),
         Activation::Root => (6, 0.0),
+        Activation::GeluTanh => (7, 0.0),
+        Activation::Log => (8, 0.0),
     };
     kernel.constant(name, case).constant(format!("{name}_SLOPE"), slope)
 }

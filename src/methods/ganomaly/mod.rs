@@ -174,6 +174,6 @@ impl Scorer for OwnScore {
         let foreign = || {
             Error::invalid(format!("the network has no {} score", self.name), "use another scorer")
         };
-        Ok(Evidence::unfamiliar(score.ok_or_else(foreign)?.1))
+        Ok(Evidence::new(score.ok_or_else(foreign)?.1))
     }
 }
