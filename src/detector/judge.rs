@@ -18,6 +18,10 @@ const NORMAL_90TH: f32 = 1.281_552;
 /// The most standard deviations that a signal's 97th percentile lies above its median. Without this, a
 /// condition that a few of the known frames show would set the threshold for every other signal.
 const FURTHEST_97TH: f32 = 2.5;
+/// The share of known frames under the usual threshold. Scores must not depend on the rate that is chosen.
+const USUAL_QUANTILE: f32 = 0.95;
+/// The z-score from which a condition explains a camera fault away. Faults alone seldom move one so far.
+const PLAIN_CONDITION: f32 = 5.0;
 
 /// The verdict on one frame.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -75,7 +79,21 @@ impl Judge {
             BTreeSet::from_iter(margins.keys().map(|&frame| scene_of.get(frame as usize))).len();
         let scores = margins.values().map(|margins| highest(margins)).collect();
         judge.calibration = Calibration::of_scenes(scores, judge.scenes);
-        judge.calibration.require_rate(false_alarm_rate).map(|()| judge)
+        judge.calibration.require_rate(false_alarm_rate)?;
+        judge.keep_least_rises();
+        Ok(judge)
+    }
+
+    /// Raises the handicap of each signal that would flag a frame before it has risen far enough. The
+    /// calibration scores stay as they were, so this can only lower the false alarms.
+    fn keep_least_rises(&mut self) {
+        let scores = self.calibration.scores();
+        let usual_threshold = scores[(USUAL_QUANTILE * scores.len() as f32) as usize];
+        for (signal, [_, spread]) in
+            self.signals.iter_mut().zip(&self.scales).filter(|it| it.0.least_rise > 0.0)
+        {
+            signal.handicap = signal.handicap.max(signal.least_rise / spread - usual_threshold);
+        }
     }
 
     /// The margins of each frame that all these scorers have signals for.
@@ -119,20 +137,24 @@ impl Judge {
         }
     }
 
-    /// The name of the signal that says most about a frame. Among the signals that would each flag it,
-    /// the user's own come first and `unfamiliar` last. The largest margin decides the rest.
+    /// The name of the signal that says most about a frame.
+    ///
+    /// Among the signals that would each flag it, the user's own come first. Next comes a condition that
+    /// is plain to see, since night is also dark and a tunnel also yellow. `unfamiliar` comes last. The
+    /// highest z-score decides the rest.
     pub fn why(&self, margins: &[f32]) -> &'static str {
-        let rank = |signal: &Signal, margin: f32| match signal.kind {
-            _ if !self.is_novel(margin) => 0,
-            SignalKind::Unfamiliar => 1,
-            SignalKind::Watched => 3,
-            _ => 2,
+        let ranked = |(signal, &margin): (&Signal, &f32)| {
+            let deviations = margin + signal.handicap;
+            let rank = match signal.kind {
+                _ if !self.is_novel(margin) => return (0, margin, signal.name),
+                SignalKind::Unfamiliar => 1,
+                SignalKind::Condition if deviations > PLAIN_CONDITION => 3,
+                SignalKind::Watched => 4,
+                _ => 2,
+            };
+            (rank, deviations, signal.name)
         };
-        let ranked = self
-            .signals
-            .iter()
-            .zip(margins)
-            .map(|(it, &margin)| (rank(it, margin), margin, it.name));
+        let ranked = self.signals.iter().zip(margins).map(ranked);
         let best = ranked.max_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)));
         best.map_or(Signal::UNFAMILIAR.name, |(_, _, name)| name)
     }
@@ -191,6 +213,19 @@ mod tests {
     }
 
     #[test]
+    fn a_signal_that_hardly_varies_flags_nothing_under_its_least_rise() {
+        let signals =
+            [Signal::UNFAMILIAR, Signal::new("slight", SignalKind::Fault).with_least_rise(0.2)];
+        for (spread, flagged) in [(0.01, [false, true, true]), (0.15, [false, false, true])] {
+            let judge = Judge::of_normal(&signals, spread);
+            assert_eq!(
+                [0.19, 0.21, 0.4].map(|it| judge.verdict(&judge.margins(&[0.0, it])).novel),
+                flagged
+            );
+        }
+    }
+
+    #[test]
     fn a_condition_in_a_twentieth_of_the_known_frames_is_not_far_out() {
         let values =
             (0..1000).map(|frame| if frame % 20 == 0 { 50.0 } else { (frame as f32).sin() });
@@ -199,7 +234,7 @@ mod tests {
     }
 
     #[test]
-    fn what_is_watched_for_names_a_frame_first_and_unfamiliar_last() {
+    fn what_is_watched_for_names_a_frame_first_then_a_plain_condition_and_unfamiliar_last() {
         let kinds = [
             ("rain", SignalKind::Condition),
             ("blurred", SignalKind::Fault),
@@ -211,8 +246,12 @@ mod tests {
             [9.0, 1.0, 1.0, 1.0],
             [9.0, 4.0, 3.0, 1.0],
             [9.0, 4.0, 5.0, 1.0],
+            [9.0, 6.0, 20.0, 1.0],
             [9.0, 8.0, 8.0, 3.0],
         ];
-        assert_eq!(margins.map(|it| judge.why(&it)), ["unfamiliar", "rain", "blurred", "own"]);
+        assert_eq!(
+            margins.map(|it| judge.why(&it)),
+            ["unfamiliar", "rain", "blurred", "rain", "own"]
+        );
     }
 }

@@ -14,6 +14,9 @@ pub struct Signal {
     /// The standard deviations that are taken off the signal before it is compared with the others.
     /// A signal with a larger handicap spends less of the false-alarm rate.
     pub handicap: f32,
+    /// How far the signal must rise above the known frames' median to flag a frame, in its own units.
+    /// A few drives vary much less than a new drive differs from them.
+    pub least_rise: f32,
 }
 
 /// What a signal measures.
@@ -35,16 +38,21 @@ pub enum SignalKind {
 impl Signal {
     /// The signal of a scorer that names none.
     pub const UNFAMILIAR: Self =
-        Self { name: "unfamiliar", kind: SignalKind::Unfamiliar, handicap: 0.0 };
+        Self { name: "unfamiliar", kind: SignalKind::Unfamiliar, handicap: 0.0, least_rise: 0.0 };
 
     /// A signal without a handicap.
     pub fn new(name: &str, kind: SignalKind) -> Self {
-        Self { name: interned(name), kind, handicap: 0.0 }
+        Self { name: interned(name), kind, ..Self::UNFAMILIAR }
     }
 
     /// This signal with a handicap. A negative one is a head start.
     pub fn with_handicap(self, handicap: f32) -> Self {
         Self { handicap, ..self }
+    }
+
+    /// This signal with a [least rise](Self::least_rise).
+    pub fn with_least_rise(self, least_rise: f32) -> Self {
+        Self { least_rise, ..self }
     }
 }
 

@@ -31,7 +31,6 @@ const TABLE: &[(&str, f32, &[&str])] = &[
     ("snow",           SLIGHT, &["with snow on the ground", "in winter with snow", "while it is snowing",
                                  "with piles of snow at the roadside"]),
     ("fog",            PLAIN,  &["in thick fog", "in haze"]),
-    ("overcast",       RARE,   &["under an overcast sky"]),
     ("smoke",          RARE,   &["with fire and smoke"]),
     // The road's surface
     ("flood",          PLAIN,  &["that is flooded"]),
@@ -53,6 +52,10 @@ const TABLE: &[(&str, f32, &[&str])] = &[
     ("emergency",      RARE,   &["with an ambulance or a police car"]),
 ];
 
+/// The [least rise](Signal::least_rise) of a usual condition: about what the slightest takes to stand
+/// out in BDD100K. The user's own may be a small part of a frame, and take half as much.
+const LEAST_RISE: f32 = 0.09;
+
 const MOST_CONDITIONS: usize = 256;
 const LONGEST_NAME: usize = 40;
 const LONGEST_TEXT: usize = 1000;
@@ -64,6 +67,8 @@ pub struct Conditions {
     pub conditions: Vec<Condition>,
     /// The user's own conditions, which have priority.
     pub watch: Vec<Watched>,
+    /// The [least rise](Signal::least_rise) of the usual conditions, along directions of unit length.
+    pub least_rise: f32,
 }
 
 /// A condition, described in words.
@@ -93,7 +98,11 @@ impl Default for Conditions {
             words: words.iter().map(|&words| words.into()).collect(),
             handicap,
         };
-        Self { conditions: TABLE.iter().map(condition).collect(), watch: Vec::new() }
+        Self {
+            conditions: TABLE.iter().map(condition).collect(),
+            watch: Vec::new(),
+            least_rise: LEAST_RISE,
+        }
     }
 }
 
@@ -134,6 +143,7 @@ impl Scorer for Conditions {
 
     fn check(&self) -> Result<()> {
         within("the number of conditions", self.all().count(), 1..=MOST_CONDITIONS)?;
+        within("the conditions' least rise", self.least_rise, 0.0..=2.0)?;
         for Watched { text, .. } in &self.watch {
             if !text.contains(char::is_alphabetic) || text.len() > LONGEST_TEXT {
                 let value = format!("{:?}", String::from_iter(text.chars().take(LONGEST_NAME)));
@@ -159,16 +169,20 @@ impl Scorer for Conditions {
         let plain = mean_embedding(known.texts, &SCENES.map(String::from))?;
         let mut directions = Array2::zeros((0, plain.len()));
         for (condition, _) in self.all() {
-            let direction = mean_embedding(known.texts, &condition.texts())? - &plain;
+            let direction = unit_length(mean_embedding(known.texts, &condition.texts())? - &plain);
             directions.push_row(direction.view()).expect("embeddings are equally long");
         }
         Ok(Fitted::default().with("directions", directions))
     }
 
     fn signals(&self, _: &Fitted) -> Vec<Signal> {
-        self.all()
-            .map(|(it, kind)| Signal::new(&it.name, kind).with_handicap(it.handicap))
-            .collect()
+        let signal = |(Condition { name, handicap, .. }, kind)| {
+            let share = if kind == SignalKind::Watched { 0.5 } else { 1.0 };
+            Signal::new(&name, kind)
+                .with_handicap(handicap)
+                .with_least_rise(share * self.least_rise)
+        };
+        self.all().map(signal).collect()
     }
 
     fn trace<'t>(&self, fitted: &Fitted, inputs: &Inputs<'_, 't>) -> Result<Evidence<'t>> {
@@ -186,7 +200,12 @@ fn mean_embedding(embeddings: &Embeddings, texts: &[String]) -> Result<Array1<f3
     let sum = sum.ok_or_else(|| {
         Error::invalid("the network cannot embed texts", "train the method siglip")
     })?;
-    Ok(&sum / sum.dot(&sum).sqrt())
+    Ok(unit_length(sum))
+}
+
+/// A vector of zeros stays so.
+fn unit_length(vector: Array1<f32>) -> Array1<f32> {
+    &vector / vector.dot(&vector).sqrt().max(f32::MIN_POSITIVE)
 }
 
 /// A name goes into CSV files, JSON and pages, so it is kept to what is plain text in all of them.

@@ -1,28 +1,30 @@
 //! The camera's health as a scorer: a direction for each fault, learned from simulated ones.
 
-use std::collections::BTreeMap;
-
 use ndarray::{Array2, Axis, s};
 use serde::{Deserialize, Serialize};
 
 use crate::data::Fault;
+use crate::error::within;
 use crate::graph::Shape;
 use crate::pipeline::{Evidence, Fitted, Inputs, KnownPoints, Needs, Scorer, Signal, SignalKind};
 use crate::stats::discriminants;
 use crate::{Device, Error, Result};
 
+/// Each fault's name, [handicap](Signal::handicap) and [least rise](Signal::least_rise).
+///
 /// A fault that stands far out of the known frames is found with a handicap too, and so leaves more of
-/// the false alarms to the faults that are hard to see.
-const HANDICAPS: [(&str, f32); 9] = [
-    ("moved", 0.0),
-    ("soiled", 0.5),
-    ("colour", 0.5),
-    ("noisy", 1.0),
-    ("blurred", 1.5),
-    ("blocked", 1.5),
-    ("dark", 1.5),
-    ("overexposed", 1.5),
-    ("hazy", 1.5),
+/// the false alarms to those that are hard to see. The least rises are about what it takes to stand out
+/// among the many cameras of BDD100K.
+const TABLE: [(&str, f32, f32); 9] = [
+    ("moved", -0.5, 0.25),
+    ("soiled", 0.25, 0.45),
+    ("colour", 0.5, 0.35),
+    ("noisy", 1.0, 0.15),
+    ("blurred", 1.5, 0.25),
+    ("blocked", 1.5, 0.35),
+    ("dark", 1.5, 0.15),
+    ("overexposed", 1.5, 0.25),
+    ("hazy", 1.5, 0.3),
 ];
 
 /// How far a frame's statistics have moved towards each of the simulated camera [`Fault`]s.
@@ -31,13 +33,29 @@ const HANDICAPS: [(&str, f32); 9] = [
 /// offset.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Health {
-    /// The faults that are looked for, by name, each with its [handicap](Signal::handicap).
-    pub faults: BTreeMap<String, f32>,
+    /// The faults that are looked for.
+    pub faults: Vec<FaultSettings>,
+}
+
+/// How readily one fault flags a frame.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FaultSettings {
+    /// The [name](Fault::name) of one or more kinds of simulated fault.
+    pub name: String,
+    /// See [`Signal::handicap`].
+    pub handicap: f32,
+    /// See [`Signal::least_rise`]. A typical simulated fault rises by one.
+    pub least_rise: f32,
 }
 
 impl Default for Health {
     fn default() -> Self {
-        Self { faults: HANDICAPS.map(|(name, handicap)| (name.into(), handicap)).into() }
+        let settings = |(name, handicap, least_rise): (&str, _, _)| FaultSettings {
+            name: name.into(),
+            handicap,
+            least_rise,
+        };
+        Self { faults: TABLE.map(settings).into() }
     }
 }
 
@@ -59,14 +77,16 @@ impl Scorer for Health {
     }
 
     fn check(&self) -> Result<()> {
-        let is_sound = |(name, handicap): (&String, &f32)| {
-            Fault::ALL.iter().any(|fault| fault.name == name) && handicap.is_finite()
-        };
-        if !self.faults.is_empty() && self.faults.iter().all(is_sound) {
-            return Ok(());
-        }
-        let range = format!("some of {}", HANDICAPS.map(|(name, _)| name).join(", "));
-        Err(Error::Setting { what: "the faults", value: format!("{:?}", self.faults), range })
+        within("the number of faults", self.faults.len(), 1..=TABLE.len())?;
+        self.faults.iter().try_for_each(|FaultSettings { name, handicap, least_rise }| {
+            within("a fault's handicap", *handicap, -10.0..=10.0)?;
+            within("a fault's least rise", *least_rise, 0.0..=10.0)?;
+            if Fault::ALL.iter().any(|fault| fault.name == name) {
+                return Ok(());
+            }
+            let range = format!("one of {}", TABLE.map(|row| row.0).join(", "));
+            Err(Error::Setting { what: "a fault's name", value: format!("{name:?}"), range })
+        })
     }
 
     fn fit(&self, _: &Device, known: &KnownPoints) -> Result<Fitted> {
@@ -79,16 +99,21 @@ impl Scorer for Health {
         };
         let shifts = Vec::from_iter((0..Fault::ALL.len()).map(shifts_of));
         let all = discriminants(known.statistics, &shifts)?;
-        Ok(self.faults.keys().fold(Fitted::default(), |fitted, name| {
+        Ok(self.faults.iter().fold(Fitted::default(), |fitted, FaultSettings { name, .. }| {
             let kinds = (0..Fault::ALL.len()).filter(|&kind| Fault::ALL[kind].name == name);
             fitted.with(name, all.select(Axis(0), &Vec::from_iter(kinds)))
         }))
     }
 
     fn signals(&self, fitted: &Fitted) -> Vec<Signal> {
-        let kinds = |(name, &handicap): (&String, &f32)| {
+        let kinds = |&FaultSettings { ref name, handicap, least_rise }| {
             let count = fitted.matrix(name, None).map_or(0, |kinds| kinds.nrows());
-            vec![Signal::new(name, SignalKind::Fault).with_handicap(handicap); count]
+            vec![
+                Signal::new(name, SignalKind::Fault)
+                    .with_handicap(handicap)
+                    .with_least_rise(least_rise);
+                count
+            ]
         };
         self.faults.iter().flat_map(kinds).collect()
     }
@@ -97,7 +122,7 @@ impl Scorer for Health {
         let (parts, trace) = (inputs.statistics()?, inputs.features.trace());
         let length: usize = parts.iter().map(|part| part.shape().channels).sum();
         let mut all = Array2::zeros((0, length + 1));
-        for name in self.faults.keys() {
+        for FaultSettings { name, .. } in &self.faults {
             all.append(Axis(0), fitted.matrix(name, Some(length + 1))?.view())
                 .expect("the rows are equally long");
         }

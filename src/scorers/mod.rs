@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 pub use components::{Hotelling, Residual};
 pub use conditions::{Condition, Conditions, Watched};
-pub use health::Health;
+pub use health::{FaultSettings, Health};
 pub use knn::Knn;
 pub use patches::Patches;
 pub use reconstruction::Reconstruction;

@@ -8,13 +8,16 @@ use crate::{Error, Result};
 
 /// The most points that the covariance is measured on, taken at even steps.
 const MOST_POINTS: usize = 8192;
+/// The share of the points, the furthest out, that the covariance leaves out. A few stray frames of
+/// night would otherwise teach every direction to ignore the dark.
+const STRAY_SHARE: f32 = 0.03;
 /// Added to each coordinate's deviation, so that one which hardly varies is not blown up.
 const LEAST_DEVIATION: f32 = 0.02;
 /// Added to each coordinate's variance, once that is about one. There may be fewer points than coordinates.
 const RIDGE: f32 = 0.3;
 /// The weight of the scatter among the shifts of one kind. It turns each direction towards what they
 /// have in common, which carries over best to changes that were made another way.
-const SCATTER_WEIGHT: f32 = 0.3;
+const SCATTER_WEIGHT: f32 = 0.5;
 
 /// For each kind of change, a row with a direction and then an offset. `shifts` has a matrix for each
 /// kind, with a row for each example of how it moves a point.
@@ -23,10 +26,11 @@ const SCATTER_WEIGHT: f32 = 0.3;
 /// kind that has no examples, or that moves nothing, gets zeros.
 pub(crate) fn discriminants(known: ArrayView2<f32>, shifts: &[Array2<f32>]) -> Result<Array2<f32>> {
     let known = known.slice(s![..;known.nrows().div_ceil(MOST_POINTS).max(1), ..]);
-    let Some(mean) = known.mean_axis(Axis(0)).filter(|mean| !mean.is_empty()) else {
+    if known.is_empty() {
         return Err(Error::invalid("the network has no statistics", "choose another scorer"));
-    };
-    let (deviation, length) = (known.std_axis(Axis(0), 0.0) + LEAST_DEVIATION, mean.len());
+    }
+    let known = without_strays(known);
+    let ([mean, deviation], length) = (moments(known.view()), known.ncols());
 
     // The covariance is the product of these rows with themselves.
     let mut rows = (&known - &mean) / &deviation / (known.nrows() as f32).sqrt();
@@ -63,6 +67,21 @@ pub(crate) fn discriminants(known: ArrayView2<f32>, shifts: &[Array2<f32>]) -> R
         }
     }
     Ok(found)
+}
+
+/// Each coordinate's mean and deviation.
+fn moments(points: ArrayView2<f32>) -> [Array1<f32>; 2] {
+    let mean = points.mean_axis(Axis(0)).expect("there are points");
+    [mean, points.std_axis(Axis(0), 0.0) + LEAST_DEVIATION]
+}
+
+fn without_strays(points: ArrayView2<f32>) -> Array2<f32> {
+    let [mean, deviation] = moments(points);
+    let distances = ((&points - &mean) / &deviation).pow2().sum_axis(Axis(1));
+    let mut rows = Vec::from_iter(0..points.nrows());
+    rows.sort_by(|&a, &b| distances[a].total_cmp(&distances[b]));
+    rows.truncate(rows.len() - (STRAY_SHARE * rows.len() as f32) as usize);
+    points.select(Axis(0), &rows)
 }
 
 #[cfg(test)]

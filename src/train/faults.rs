@@ -10,8 +10,8 @@ use crate::detector::{Inference, Network, batch_for};
 use crate::pipeline::FaultyFrames;
 use crate::{Device, Result};
 
-/// The frames for each kind of fault. Half as many find less mud, and more find nothing more.
-const EXAMPLES: usize = 48;
+/// The frames for each kind of fault. Fewer find less mud, and fewer knocked cameras.
+const EXAMPLES: usize = 64;
 /// The frames that are simulated in all.
 pub const SIMULATED_FRAMES: usize = EXAMPLES * Fault::ALL.len();
 

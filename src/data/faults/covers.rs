@@ -19,12 +19,13 @@ pub fn mud(frame: &Canvas, random: &mut ChaCha8Rng) -> Canvas {
     frame.map(|at, pixel| blend(pixel, earth, opacity * splashes.cover(at, softness).0))
 }
 
-/// Drops of water. Each blurs what is behind it, and may enlarge or invert it.
-pub fn drops(frame: &Canvas, random: &mut ChaCha8Rng) -> Canvas {
+/// Drops of water. Each blurs what is behind it by an amount in this range, and most show it upside down.
+pub fn drops(frame: &Canvas, blur: Range<f32>, random: &mut ChaCha8Rng) -> Canvas {
     let count = spread(random, 10.0, 70.0);
     let drops = Spots::new(frame, count as usize, spread(random, 0.08, 0.3), 0.08, random);
-    let (behind, softness) = (frame.blurred(spread(random, 1.0, 5.0)), spread(random, 0.8, 3.0));
-    let lens = [1.0, 0.5, -1.0, -2.5][random.random_range(0..4)];
+    let (behind, softness) =
+        (frame.blurred(spread(random, blur.start, blur.end)), spread(random, 0.5, 2.5));
+    let lens = if blur.start > 1.0 && random.random() { 1.0 } else { -spread(random, 0.8, 3.5) };
     let glint = random.random_range(0.0..0.12);
     frame.map(|at, pixel| match drops.cover(at, softness) {
         (0.0, _) => pixel,

@@ -21,16 +21,18 @@ pub struct Fault {
 
 impl Fault {
     /// Every kind. Opposite faults are kinds of their own, since one direction cannot find both.
-    pub const ALL: [Self; 22] = [
+    pub const ALL: [Self; 24] = [
         Self::new("blurred", |frame, random| frame.blurred(spread(random, 0.5, 1.8))),
         Self::new("blurred", |frame, random| shaken(frame, 0.0, random)),
         Self::new("blurred", |frame, random| shaken(frame, 90.0, random)),
         Self::new("soiled", covers::mud),
-        Self::new("soiled", covers::drops),
+        Self::new("soiled", |frame, random| covers::drops(frame, 2.0..6.0, random)),
+        Self::new("soiled", |frame, random| covers::drops(frame, 0.5..1.5, random)),
         Self::new("soiled", covers::smear),
         Self::new("blocked", |frame, random| covers::obstruction(frame, 0.0..0.2, random)),
         Self::new("blocked", |frame, random| covers::obstruction(frame, 0.2..0.9, random)),
         Self::new("dark", |frame, random| exposed(frame, spread(random, 0.25, 0.6), random)),
+        Self::new("dark", unlit),
         Self::new("overexposed", |frame, random| exposed(frame, spread(random, 1.6, 3.5), random)),
         Self::new("hazy", hazy),
         Self::new("moved", |frame, random| rolled(frame, spread(random, 7.0, 16.0))),
@@ -91,6 +93,17 @@ fn shaken(frame: &Canvas, degrees: f32, random: &mut ChaCha8Rng) -> Canvas {
 fn exposed(frame: &Canvas, gain: f32, random: &mut ChaCha8Rng) -> Canvas {
     let gamma = spread(random, 0.9, 1.1);
     frame.map(|_, pixel| pixel.map(|value| gain * value.powf(gamma)))
+}
+
+/// So little light that only the brightest parts of the ground remain, as at night.
+fn unlit(frame: &Canvas, random: &mut ChaCha8Rng) -> Canvas {
+    let (gamma, gain) = (spread(random, 1.5, 3.0), spread(random, 0.4, 1.2));
+    let (sky, warmth) = (spread(random, 0.03, 0.3), random.random_range(0.0..0.4));
+    let lamps = [1.0, 1.0 - warmth / 2.0, 1.0 - warmth];
+    frame.map(|[y, _], pixel| {
+        let light = gain * (sky + (1.0 - sky) * (2.5 * y / frame.height() - 0.75).clamp(0.0, 1.0));
+        std::array::from_fn(|channel| light * lamps[channel] * pixel[channel].powf(gamma))
+    })
 }
 
 /// A veil of light, which may be thickest at the horizon.
