@@ -28,9 +28,16 @@ impl Info {
         if self.json {
             return console.print_json(&as_json(&summary));
         }
-        for (name, value) in summary.networks.iter().flat_map(network_rows).chain(rows(&summary)) {
-            console.print(format_args!("{name:17} {}", printable(&value)))?;
+        let print = |(name, value): (String, String)| {
+            console.print(format_args!("{name:17} {}", printable(&value)))
+        };
+        for network in &summary.networks {
+            network_rows(network).try_for_each(print)?;
+            if summary.networks.len() > 1 {
+                console.print("")?;
+            }
         }
+        rows(&summary).try_for_each(print)?;
         describe_drives(&summary).iter().try_for_each(|line| console.print(line))
     }
 }

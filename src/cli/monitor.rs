@@ -1,6 +1,6 @@
 //! `oddroad monitor`
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::ffi::OsString;
 use std::fmt;
 use std::path::PathBuf;
@@ -144,6 +144,7 @@ impl Monitor {
 struct Tally {
     scored: usize,
     alarms: usize,
+    lasting_faults: BTreeSet<&'static str>,
     cameras: HashMap<usize, Latest>,
 }
 
@@ -161,6 +162,12 @@ impl Tally {
         let latest = self.cameras.entry(line.channel).or_default();
         self.scored += usize::from(line.score.is_some());
         self.alarms += usize::from(line.alarm && !latest.alarm);
+        if let Some(fault) = line.lasting_fault.filter(|&it| self.lasting_faults.insert(it)) {
+            console.note(format_args!(
+                "warning: at {} s there is a lasting camera fault: {fault}",
+                line.time
+            ));
+        }
         (latest.alarm, latest.dropped) = (line.alarm, line.dropped);
         match line.reason.zip(line.cause.as_ref()) {
             None => latest.fault = None,

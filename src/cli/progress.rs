@@ -56,7 +56,9 @@ fn words(event: Event) -> Option<String> {
             format!("downloading {name} from Hugging Face ({} MB)", bytes.div_ceil(MEGABYTE))
         }
         Event::Embedding(texts) => format!("embedding {texts} texts"),
-        Event::SimulatingFaults(frames) => format!("simulating camera faults on {frames} frames"),
+        Event::SimulatingFaults(frames) => {
+            format!("simulating camera faults on the known frames, {frames} in all")
+        }
         Event::Resumed(0) => "there is no checkpoint, so training starts at the beginning".into(),
         Event::Resumed(steps) => format!("resuming from the checkpoint at step {steps}"),
         Event::CheckpointReplaced(change) => {

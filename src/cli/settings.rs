@@ -150,7 +150,10 @@ impl SettingsOptions {
         settings.check()?;
         if !self.watch.is_empty() && !effective.contains(&"--watch") {
             let problem = "--watch takes the method siglip with its conditions scorer";
-            return Err(Error::invalid(problem, "add siglip to --method, or leave --watch out"));
+            return Err(Error::invalid(
+                problem,
+                "add siglip to --method, and conditions to any --scorer; or leave --watch out",
+            ));
         }
         for option in BTreeSet::from_iter(self.given().filter(|option| !effective.contains(option)))
         {

@@ -114,6 +114,14 @@ impl Train {
 
         let summary = detector.summary();
         summary.networks.iter().filter_map(info::describe_pca).for_each(|pca| console.note(pca));
+        for details in summary.networks.iter().map(|network| &network.details) {
+            if let Some(nu) = details.get("tuned_nu").filter(|nu| !nu.is_null()) {
+                console.note(format_args!(
+                    "the tuned SVM has nu {nu} and gamma {}",
+                    details["fitted_gamma"]
+                ));
+            }
+        }
         info::describe_drives(&summary).iter().for_each(|line| console.note(line));
         let (out, fitted, calibrated) = (
             shown(&self.out),

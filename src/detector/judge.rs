@@ -22,6 +22,8 @@ const FURTHEST_97TH: f32 = 2.5;
 const USUAL_QUANTILE: f32 = 0.95;
 /// The z-score from which a condition explains a camera fault away. Faults alone seldom move one so far.
 const PLAIN_CONDITION: f32 = 5.0;
+/// The rise of a fault that no condition explains. Night stays under it, and a covered lens does not.
+const SEVERE_FAULT: f32 = 1.5;
 
 /// The verdict on one frame.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -87,8 +89,7 @@ impl Judge {
     /// Raises the handicap of each signal that would flag a frame before it has risen far enough. The
     /// calibration scores stay as they were, so this can only lower the false alarms.
     fn keep_least_rises(&mut self) {
-        let scores = self.calibration.scores();
-        let usual_threshold = scores[(USUAL_QUANTILE * scores.len() as f32) as usize];
+        let usual_threshold = self.usual_threshold();
         for (signal, [_, spread]) in
             self.signals.iter_mut().zip(&self.scales).filter(|it| it.0.least_rise > 0.0)
         {
@@ -125,6 +126,12 @@ impl Judge {
         self.calibration.threshold(self.false_alarm_rate).expect("a judge has enough frames")
     }
 
+    /// The threshold at the usual false-alarm rate, whatever the judge's own.
+    pub fn usual_threshold(&self) -> f32 {
+        let scores = self.calibration.scores();
+        scores[(USUAL_QUANTILE * scores.len() as f32) as usize]
+    }
+
     /// The verdict on a frame with these margins.
     pub fn verdict(&self, margins: &[f32]) -> Score {
         let score = highest(margins);
@@ -143,12 +150,16 @@ impl Judge {
     /// is plain to see, since night is also dark and a tunnel also yellow. `unfamiliar` comes last. The
     /// highest z-score decides the rest.
     pub fn why(&self, margins: &[f32]) -> &'static str {
+        let is_severe = |((signal, margin), [_, spread]): ((&Signal, &f32), &[f32; 2])| {
+            signal.kind == SignalKind::Fault && (margin + signal.handicap) * spread > SEVERE_FAULT
+        };
+        let sees_scene = !self.signals.iter().zip(margins).zip(&self.scales).any(is_severe);
         let ranked = |(signal, &margin): (&Signal, &f32)| {
             let deviations = margin + signal.handicap;
             let rank = match signal.kind {
                 _ if !self.is_novel(margin) => return (0, margin, signal.name),
                 SignalKind::Unfamiliar => 1,
-                SignalKind::Condition if deviations > PLAIN_CONDITION => 3,
+                SignalKind::Condition if sees_scene && deviations > PLAIN_CONDITION => 3,
                 SignalKind::Watched => 4,
                 _ => 2,
             };
@@ -241,17 +252,18 @@ mod tests {
             ("own", SignalKind::Watched),
         ];
         let [rain, blurred, own] = kinds.map(|(name, kind)| Signal::new(name, kind));
-        let judge = Judge::of_normal(&[Signal::UNFAMILIAR, rain, blurred, own], 1.0);
+        let judge = Judge::of_normal(&[Signal::UNFAMILIAR, rain, blurred, own], 0.1);
         let margins = [
             [9.0, 1.0, 1.0, 1.0],
             [9.0, 4.0, 3.0, 1.0],
             [9.0, 4.0, 5.0, 1.0],
+            [9.0, 6.0, 12.0, 1.0],
             [9.0, 6.0, 20.0, 1.0],
             [9.0, 8.0, 8.0, 3.0],
         ];
         assert_eq!(
             margins.map(|it| judge.why(&it)),
-            ["unfamiliar", "rain", "blurred", "rain", "own"]
+            ["unfamiliar", "rain", "blurred", "rain", "blurred", "own"]
         );
     }
 }

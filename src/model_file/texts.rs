@@ -44,10 +44,14 @@ pub fn embed_texts(
     drop(bytes);
 
     let look_up = |(text, ids): (&String, Vec<u32>)| {
-        let problem = format!("the text {text:?} is too long for {}", method.name());
+        let problem = format!(
+            "the text that ends in {:?} is too long for {}",
+            &text[text.ceil_char_boundary(text.len().saturating_sub(40))..],
+            method.name()
+        );
         encoder
             .look_up(&variables, &ids)
-            .ok_or_else(|| Error::invalid(problem, "describe it in fewer words"))
+            .ok_or_else(|| Error::invalid(problem, "describe it in under 40 common English words"))
     };
     let inputs: Vec<Array3<f32>> = texts.iter().zip(ids).map(look_up).collect::<Result<_>>()?;
     let Some((height, width, channels)) = inputs.first().map(|input| input.dim()) else {

@@ -14,6 +14,8 @@ const LARGEST_STEP: f32 = 1.0;
 const ENOUGH: f32 = 15.0;
 const ENDED: f32 = 10.0;
 const CEILING: f32 = 17.0;
+/// The share of the running mean that one look replaces.
+const MEAN_SHARE: f32 = 0.1;
 /// The seconds between looks. Frames that are closer say the same.
 const LOOK_SECONDS: f64 = 1.0;
 /// The scene has changed if a quarter of its tiles have changed by this many levels.
@@ -35,18 +37,23 @@ struct FaultEvidence {
     signal: usize,
     neutral: f32,
     evidence: f32,
+    /// A running mean of the excess over that margin, which chooses among several lasting faults.
+    excess: f32,
     is_lasting: bool,
 }
 
 impl LastingFaults {
     pub fn new(judge: &Judge) -> Self {
+        // A lower false-alarm rate asks as much more of a lasting fault as of a frame.
+        let caution = (judge.threshold() - judge.usual_threshold()).max(0.0);
         let signals = judge.signals.iter().zip(&judge.scales).enumerate();
         let faults = signals.filter(|(_, (signal, _))| signal.kind == SignalKind::Fault);
         let faults = faults.map(|(index, (signal, [_, spread]))| FaultEvidence {
             name: signal.name,
             signal: index,
-            neutral: LEAST_DEVIATIONS.max(LEAST_SHARE / spread) - signal.handicap,
+            neutral: LEAST_DEVIATIONS.max(LEAST_SHARE / spread) - signal.handicap + caution,
             evidence: 0.0,
+            excess: 0.0,
             is_lasting: false,
         });
         Self { faults: faults.collect(), last_look: Vec::new(), seconds: 0.0 }
@@ -64,8 +71,9 @@ impl LastingFaults {
             // A vehicle that stands sees one scene, and whatever is odd about it would add up.
             let has_changed = changes.is_empty() || quantile(changes, 0.75) >= CHANGED_LEVELS;
             for fault in &mut self.faults {
-                let gain =
-                    (margins[fault.signal] - fault.neutral).clamp(-LARGEST_STEP, LARGEST_STEP);
+                let excess = margins[fault.signal] - fault.neutral;
+                let gain = excess.clamp(-LARGEST_STEP, LARGEST_STEP);
+                fault.excess += MEAN_SHARE * (excess - fault.excess);
                 // A lens is usually cleaned while the vehicle stands.
                 if has_changed || gain < 0.0 {
                     fault.evidence = (fault.evidence + gain).clamp(0.0, CEILING);
@@ -76,8 +84,7 @@ impl LastingFaults {
             (self.last_look, self.seconds) = (look, 0.0);
         }
         let lasting = self.faults.iter().filter(|fault| fault.is_lasting);
-        let excess = |fault: &FaultEvidence| margins[fault.signal] - fault.neutral;
-        lasting.max_by(|a, b| excess(a).total_cmp(&excess(b))).map(|fault| fault.name)
+        lasting.max_by(|a, b| a.excess.total_cmp(&b.excess)).map(|fault| fault.name)
     }
 }
 
@@ -109,6 +116,17 @@ mod tests {
         assert!(matches!(until_change(&mut faults, 2.5, true), Some(28..=31)));
         assert_eq!(until_change(&mut faults, 2.5, false), None);
         assert!(matches!(until_change(&mut faults, 0.0, false), Some(5..=8)));
+    }
+
+    #[test]
+    fn a_lower_false_alarm_rate_asks_for_a_stronger_fault() {
+        let mut judge = Judge::of_normal(
+            &[Signal::UNFAMILIAR, Signal::new("soiled", SignalKind::Fault).with_handicap(0.5)],
+            0.15,
+        );
+        judge.false_alarm_rate = 0.002;
+        assert_eq!(until_change(&mut LastingFaults::new(&judge), 2.5, true), None);
+        assert!(until_change(&mut LastingFaults::new(&judge), 4.0, true).is_some());
     }
 
     #[test]

@@ -3,6 +3,7 @@
 use ndarray::{Array1, Array2};
 use serde::{Deserialize, Serialize};
 
+use crate::data::Fault;
 use crate::error::within;
 use crate::pipeline::{
     Embeddings, Evidence, Fitted, Inputs, KnownPoints, Scorer, Signal, SignalKind,
@@ -54,7 +55,7 @@ const TABLE: &[(&str, f32, &[&str])] = &[
 
 /// The [least rise](Signal::least_rise) of a usual condition: about what the slightest takes to stand
 /// out in BDD100K. The user's own may be a small part of a frame, and take half as much.
-const LEAST_RISE: f32 = 0.09;
+const LEAST_RISE: f64 = 0.09;
 
 const MOST_CONDITIONS: usize = 256;
 const LONGEST_NAME: usize = 40;
@@ -68,7 +69,7 @@ pub struct Conditions {
     /// The user's own conditions, which have priority.
     pub watch: Vec<Watched>,
     /// The [least rise](Signal::least_rise) of the usual conditions, along directions of unit length.
-    pub least_rise: f32,
+    pub least_rise: f64,
 }
 
 /// A condition, described in words.
@@ -180,7 +181,7 @@ impl Scorer for Conditions {
             let share = if kind == SignalKind::Watched { 0.5 } else { 1.0 };
             Signal::new(&name, kind)
                 .with_handicap(handicap)
-                .with_least_rise(share * self.least_rise)
+                .with_least_rise(share * self.least_rise as f32)
         };
         self.all().map(signal).collect()
     }
@@ -210,6 +211,19 @@ fn unit_length(vector: Array1<f32>) -> Array1<f32> {
 
 /// A name goes into CSV files, JSON and pages, so it is kept to what is plain text in all of them.
 fn check_name(name: &str) -> Result<()> {
+    if [Signal::UNFAMILIAR.name, "object"]
+        .into_iter()
+        .chain(Fault::ALL.map(|fault| fault.name))
+        .any(|taken| taken == name)
+    {
+        let range =
+            "another, since that is the `why` of a camera fault or of another scorer".into();
+        return Err(Error::Setting {
+            what: "a condition's name",
+            value: format!("{name:?}"),
+            range,
+        });
+    }
     let is_plain = |character: char| character.is_alphanumeric() || "-_ ".contains(character);
     if name.starts_with(char::is_alphanumeric)
         && name.chars().all(is_plain)

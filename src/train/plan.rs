@@ -9,8 +9,8 @@ use super::run::Training;
 use crate::data::Frames;
 use crate::detector::{Network, NetworkSettings};
 use crate::graph::{Trace, Variables};
-use crate::pipeline::Needs;
-use crate::{Device, Result};
+use crate::pipeline::{Needs, Published};
+use crate::{Device, Error, Result};
 
 /// Less work than this takes two cores a few seconds, and is not worth timing the device for.
 const LEAST_FLOPS: f64 = 5e11;
@@ -39,6 +39,8 @@ impl Training<'_> {
                 published.map(|it| (it.name, it.bytes_to_download())).filter(|it| it.1 > 0),
             );
 
+            published.map_or(Ok(()), require_memory)?;
+
             let simulates = settings.kept_scorers().any(|scorer| scorer.learns_from_faults());
             let simulated = if simulates { SIMULATED_FRAMES } else { 0 };
             let texts: usize = settings.kept_scorers().map(|scorer| scorer.texts().len()).sum();
@@ -61,6 +63,13 @@ impl Training<'_> {
         }
         self.reporter.report(Event::Plan { downloads, duration })
     }
+}
+
+/// The file and the weights that are read from it are in memory at once.
+fn require_memory(Published { name, weights, .. }: Published) -> Result<()> {
+    crate::memory::require(2 * weights.bytes, &format!("reading {name}")).map_err(|error| {
+        Error::invalid(error.first_line(), "free some memory, or train the method resnet alone")
+    })
 }
 
 /// The operations in a network's pass over one frame, and in the search for its patches in the folds.

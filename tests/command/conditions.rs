@@ -76,6 +76,7 @@ fn what_cannot_be_watched_for_is_refused_by_name() {
         ("cyclist", 2, "write it like"),
         ("=text", 2, "a condition's name"),
         ("@SUM(A1)=text", 2, "a condition's name"),
+        ("blurred=truck", 2, "camera fault"),
         ("empty=", 2, "a text to watch for"),
         (&long, 1, "too long"),
     ] {

@@ -83,6 +83,7 @@ fn under_a_memory_cap_too_much_is_refused_at_once_with_what_fits() {
         let device = if arguments.starts_with("split") { "" } else { "--device cpu" };
         workspace.run_after(cap, &format!("{arguments} {device}"))
     };
+    capped("train known --out new").code(1).says("free some memory, or use --method resnet");
     let train = "train known --out new --method convae --epochs 1";
     let refusal = capped(&format!("{train} --size 1024 --batch 64"))
         .code(1)
