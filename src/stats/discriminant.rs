@@ -22,8 +22,8 @@ const SCATTER_WEIGHT: f32 = 0.5;
 /// For each kind of change, a row with a direction and then an offset. `shifts` has a matrix for each
 /// kind, with a row for each example of how it moves a point.
 ///
-/// `direction · x + offset` is zero at the known points' mean, and one after the kind's mean shift. A
-/// kind that has no examples, or that moves nothing, gets zeros.
+/// `direction · x + offset` is zero at the mean of the known points without their strays, and one after
+/// the kind's mean shift. A kind that has no examples, or that moves nothing, gets zeros.
 pub(crate) fn discriminants(known: ArrayView2<f32>, shifts: &[Array2<f32>]) -> Result<Array2<f32>> {
     let known = known.slice(s![..;known.nrows().div_ceil(MOST_POINTS).max(1), ..]);
     if known.is_empty() {
@@ -86,22 +86,26 @@ fn without_strays(points: ArrayView2<f32>) -> Array2<f32> {
 
 #[cfg(test)]
 mod tests {
+    use std::f32::consts::TAU;
+
     use approx::assert_abs_diff_eq;
     use ndarray::array;
 
     use super::*;
 
     /// The two coordinates rise and fall together, so only their difference shows a shift of one.
+    /// The last six points are strays, and must not move the zero.
     #[test]
     fn a_direction_cancels_what_varies_among_the_known_points() {
-        let known = Array2::from_shape_fn((200, 2), |(row, column)| {
-            5.0 * (row as f32).sin() + column as f32
+        let known = Array2::from_shape_fn((200, 2), |(row, column)| match row {
+            ..194 => 5.0 * (row as f32 * TAU / 194.0).sin() + column as f32,
+            _ => [40.0, -40.0][column],
         });
         let shifts = [array![[1.0, 0.0], [3.0, 0.0]], Array2::zeros((0, 2)), Array2::zeros((3, 2))];
         let found = discriminants(known.view(), &shifts).unwrap();
         let signal = |[x, y]: [f32; 2]| found.row(0).dot(&array![x, y, 1.0]);
-        assert_abs_diff_eq!(signal([0.0, 1.0]), 0.0, epsilon = 0.01);
-        assert_abs_diff_eq!(signal([2.0, 1.0]), 1.0, epsilon = 0.01);
+        assert_abs_diff_eq!(signal([0.0, 1.0]), 0.0, epsilon = 1e-4);
+        assert_abs_diff_eq!(signal([2.0, 1.0]), 1.0, epsilon = 1e-4);
         assert!(signal([2.0, 3.0]) < 0.25);
         assert_eq!(found.slice(s![1.., ..]), Array2::<f32>::zeros((2, 3)));
     }
