@@ -51,13 +51,17 @@ def monitor(model: Path, scenes: Path, scratch: Path) -> None:
         f"seconds from the first night frame to the alarm: {min(delays):.1f} to {max(delays):.1f}"
     )
 
-    held = scratch / "held.avi"
-    stills = ["-framerate", "0.5", "-pattern_type", "glob", "-i", f"{normal[0].parent}/*.jpg"]
-    noisy = ["-vf", "fps=30,noise=alls=6:allf=t", "-c:v", "mjpeg", "-q:v", "2"]
-    subprocess.run(["ffmpeg", "-v", "error", *stills, *noisy, held], check=True)
-    for patience in (0.5, 2.5):
+    held_frames(model, normal[0].parent, scratch / "held.avi")
+
+
+def held_frames(model: Path, frames: Path, held: Path) -> None:
+    """ffmpeg's noise of strength 3 is about 2 levels. Its 6 is about 5, which is a camera fault."""
+    stills = ["-framerate", "0.5", "-pattern_type", "glob", "-i", f"{frames}/*.jpg"]
+    for strength, patience in ((3, 0.5), (3, 2.5), (6, 0.5)):
+        noisy = ["-vf", f"fps=30,noise=alls={strength}:allf=t", "-c:v", "mjpeg", "-q:v", "2"]
+        subprocess.run(["ffmpeg", "-v", "error", "-y", *stills, *noisy, held], check=True)
         print(
-            f"held for 2 s, patience {patience}:",
+            f"held for 2 s, noise {strength}, patience {patience}:",
             alarms(watch(model, [held], "--patience", patience)),
         )
 

@@ -101,7 +101,8 @@ impl<'a> Training<'a> {
         self
     }
 
-    /// Makes the run fail with [`Error::Cancelled`] at the next step or frame, once `cancel` is set.
+    /// Makes the run fail with [`Error::Cancelled`](crate::Error::Cancelled) at the next step or frame,
+    /// once `cancel` is set.
     pub fn cancel_on(mut self, cancel: &Cancel) -> Self {
         self.reporter.cancel = cancel.clone();
         self
